@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test pull-images lint bench soak pins engine
+.NOTPARALLEL:
+
+demo: engine pull-images
+	@$(BIN)/python -m scripts.demo
+
+test: engine pull-images
+	@scripts/setup.sh test-tools
+	$(BIN)/pytest $(ARGS)
+
+# Exit code 3 means that an image has to be built from Debian packages and mmdebstrap is missing.
+pull-images: .venv/installed
+	@$(BIN)/onyx pull $(LANGUAGES) || \
+	  { [ $$? = 3 ] && scripts/setup.sh image-builder && $(BIN)/onyx pull $(LANGUAGES); }
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: engine pull-images
+	@$(BIN)/python -m scripts.bench $(ARGS)
+
+soak: engine pull-images
+	@$(BIN)/python -m scripts.soak $(ARGS)
+
+pins:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	  --group dev pyproject.toml -o requirements-dev.txt
+
+engine: .venv/installed
+	@scripts/setup.sh engine
+
+.venv/installed: pyproject.toml requirements-dev.txt
+	@PYTHON=$(PYTHON) scripts/setup.sh venv
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt -e .
+	@touch $@

@@ -1,0 +1,12 @@
+from onyx import Executor
+
+
+class Node(Executor):
+    name = "node"
+    aliases = ("js", "javascript", "nodejs", "mjs", "cjs")
+    description = "CommonJS or ES module"
+    source = "main.js"
+    support = "support/node"
+    launcher = ("sh", "/onyx/support/start.sh")
+    run = ("run", "main.js")
+    self_test = "console.log(6 * 7)"

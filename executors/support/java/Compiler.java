@@ -1,0 +1,111 @@
+package onyx;
+
+import com.sun.source.util.JavacTask;
+import com.sun.source.util.TaskEvent;
+import com.sun.source.util.TaskListener;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import javax.lang.model.element.ExecutableElement;
+import javax.lang.model.element.Modifier;
+import javax.lang.model.element.TypeElement;
+import javax.lang.model.type.TypeKind;
+import javax.lang.model.util.ElementFilter;
+import javax.tools.JavaCompiler;
+import javax.tools.JavaFileObject;
+import javax.tools.SimpleJavaFileObject;
+import javax.tools.StandardJavaFileManager;
+import javax.tools.StandardLocation;
+import javax.tools.ToolProvider;
+
+/** javac inside this JVM. It takes any file name for any class, and finds the main method. */
+final class Compiler {
+    private static final List<String> OPTIONS = List.of("-proc:none", "-g", "-encoding", "UTF-8");
+
+    private final JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
+    private final StandardJavaFileManager files = javac.getStandardFileManager(null, null, null);
+
+    static final class Source extends SimpleJavaFileObject {
+        private final String name;
+        private final String code;
+
+        Source(String name, String code) {
+            super(URI.create(Path.of(name).toUri().toASCIIString()), Kind.SOURCE);
+            this.name = name;
+            this.code = code;
+        }
+
+        @Override
+        public String getName() {
+            return name;
+        }
+
+        @Override
+        public CharSequence getCharContent(boolean ignoreEncodingErrors) {
+            return code;
+        }
+
+        @Override
+        public boolean isNameCompatible(String simpleName, Kind kind) {
+            // A hyphen marks module-info and package-info, which only those files may be.
+            return simpleName.contains("-") ? super.isNameCompatible(simpleName, kind) : true;
+        }
+    }
+
+    private record Candidate(String name, boolean inOtherFile, boolean notPublic) {}
+
+    static List<Source> read(List<String> names) throws IOException {
+        List<Source> sources = new ArrayList<>();
+        for (String name : names) {
+            sources.add(new Source(name, new String(Files.readAllBytes(Path.of(name)), "UTF-8")));
+        }
+        return sources;
+    }
+
+    /** Returns the class to run, or null after writing to {@code messages} why there is none. */
+    String compile(List<Source> sources, Path output, PrintWriter messages) throws IOException {
+        files.setLocationFromPaths(StandardLocation.CLASS_OUTPUT, List.of(output));
+        files.setLocationFromPaths(StandardLocation.CLASS_PATH, List.of());
+        JavacTask task = (JavacTask) javac.getTask(messages, files, null, OPTIONS, null, sources);
+        List<Candidate> candidates = new ArrayList<>();
+        task.addTaskListener(new TaskListener() {
+            @Override
+            public void finished(TaskEvent event) {
+                if (event.getKind() == TaskEvent.Kind.ANALYZE && event.getTypeElement() != null) {
+                    JavaFileObject file = event.getSourceFile();
+                    search(event.getTypeElement(), !file.toUri().equals(sources.get(0).toUri()));
+                }
+            }
+
+            private void search(TypeElement type, boolean inOtherFile) {
+                if (ElementFilter.methodsIn(type.getEnclosedElements()).stream().anyMatch(Compiler::isMain)) {
+                    String name = task.getElements().getBinaryName(type).toString();
+                    candidates.add(new Candidate(name, inOtherFile, !type.getModifiers().contains(Modifier.PUBLIC)));
+                }
+                ElementFilter.typesIn(type.getEnclosedElements()).forEach(inner -> search(inner, inOtherFile));
+            }
+        });
+        if (!task.call()) {
+            return null;
+        }
+        if (candidates.isEmpty()) {
+            messages.println("error: no class has a `public static void main(String[] args)` to run");
+            return null;
+        }
+        candidates.sort(Comparator.comparing(Candidate::inOtherFile).thenComparing(Candidate::notPublic));
+        return candidates.get(0).name();
+    }
+
+    private static boolean isMain(ExecutableElement method) {
+        return method.getSimpleName().contentEquals("main")
+                && method.getModifiers().contains(Modifier.STATIC)
+                && method.getReturnType().getKind() == TypeKind.VOID
+                && method.getParameters().size() == 1
+                && method.getParameters().get(0).asType().toString().matches("java.lang.String(\\[]|\\.{3})");
+    }
+}

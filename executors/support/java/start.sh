@@ -1,0 +1,16 @@
+# shellcheck shell=sh disable=SC2086,SC2154,SC1091,SC2034
+support=/onyx/support
+. $support/options.sh
+
+if [ -f /opt/onyx/launcher.jar ]; then
+  entry=/opt/onyx/entry.jar launcher=/opt/onyx/launcher.jar
+  options="$options -XX:SharedArchiveFile=/opt/onyx/classes.jsa"
+else # An image that `onyx pull` has not prepared.
+  entry=/onyx/entry launcher=/onyx/launcher
+  build $launcher && mkdir -p $entry/onyx && mv $launcher/onyx/Entry.class $entry/onyx || exit
+fi
+
+# The program's classes will appear in /onyx/build, where the usual class loader finds them.
+set -f
+exec java $options -Xms8m -Xmx$((ONYX_MEMORY_MIB * 3 / 4))m -XX:ActiveProcessorCount="$ONYX_CPUS" \
+  -XX:ErrorFile=/tmp/crash.log -Xbootclasspath/a:$entry -cp $launcher:/onyx/build:. onyx.Entry

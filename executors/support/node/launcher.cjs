@@ -1,0 +1,73 @@
+// Starts before the code arrives, waits for it, and then behaves as `node main.js` would.
+'use strict';
+
+const fs = require('node:fs');
+const Module = require('node:module');
+const path = require('node:path');
+const vm = require('node:vm');
+
+const COMMONJS_NAMES = ['exports', 'require', 'module', '__filename', '__dirname'];
+const MODULE_SYNTAX = /import statement|import\.meta|token 'export'|await/;
+
+const reply = (status) => fs.writeFileSync('/onyx/replies', `${status}\n`);
+const nextJob = () => fs.readFileSync('/onyx/jobs', 'utf8').split('\0').slice(0, -1);
+
+/** The syntax error in `code` as the body of a function, or null. */
+function syntaxError(code, parameters = []) {
+  try {
+    vm.compileFunction(code, parameters);
+    return null;
+  } catch (error) {
+    return error;
+  }
+}
+
+function isModule(code) {
+  const error = syntaxError(code, COMMONJS_NAMES);
+  if (!error) return false;
+  // An `await` inside an expression, or `const require = ...`, fails with no word of modules.
+  return MODULE_SYNTAX.test(error.message) || !syntaxError(`async () => {${code}\n}`) ||
+    /^\s*(import|export)\b/m.test(code);
+}
+
+/** Models mix `require` with `import` and top-level `await`. */
+function lendCommonJs(code, file) {
+  if (!/\brequire\s*[(.]|\bmodule\.exports\b|\b__(dir|file)name\b/.test(code)) return;
+  const main = Object.assign(new Module('.'), { filename: file });
+  Object.assign(globalThis, {
+    require: Object.assign(Module.createRequire(file), { main }),
+    module: main,
+    __filename: file,
+    __dirname: path.dirname(file),
+  });
+}
+
+function packageType() {
+  try {
+    return JSON.parse(fs.readFileSync('package.json', 'utf8')).type;
+  } catch {
+    return undefined;
+  }
+}
+
+function run(source, args) {
+  let file = path.resolve(source);
+  const code = fs.readFileSync(file, 'utf8');
+  // The suffix settles the format, whatever a package.json says.
+  const suffix = isModule(code) ? '.mjs' : packageType() === 'module' ? '.cjs' : '.js';
+  if (suffix !== '.js') fs.renameSync(file, (file = file.replace(/\.js$/, suffix)));
+  if (suffix === '.mjs') lendCommonJs(code, file);
+  process.argv.splice(1, Infinity, file, ...args);
+  delete require.cache[__filename];
+  // From the event loop, so that no frame of this file shows in a stack trace.
+  setImmediate(Module.runMain, file);
+}
+
+// Loads the streams behind console.log and the code that formats for it.
+require('node:util').format('%s', [{}]);
+process.stdout.write('');
+process.stderr.write('');
+
+reply(0);
+const [, source, ...args] = nextJob();
+run(source, args);

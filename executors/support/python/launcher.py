@@ -1,0 +1,105 @@
+"""Starts before the code arrives, waits for it, and then behaves as `python3 main.py` would.
+
+It imports only what Python has built in, so a program starts with the usual modules and no more.
+"""
+
+from __future__ import annotations
+
+import _ast
+import builtins
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType, ModuleType
+    from typing import Any
+
+OUT = "/onyx/out"
+VALUE_CHARACTERS = 1_000_000
+
+
+def reply(status: int) -> None:
+    with open("/onyx/replies", "w") as replies:
+        replies.write(f"{status}\n")
+
+
+def next_job() -> list[str]:
+    with open("/onyx/jobs", "rb") as jobs:
+        return [os.fsdecode(word) for word in jobs.read().split(b"\0")[:-1]]
+
+
+def note(name: str, text: str = "") -> None:
+    """Leaves word for the host. A program that has filled the disk goes without."""
+    try:
+        with open(f"{OUT}/{name}", "w", errors="backslashreplace") as file:
+            file.write(text)
+    except OSError:
+        return
+
+
+def compile_program(path: str) -> tuple[CodeType, CodeType | None]:
+    """The program's statements, and apart from them its last expression if it ends in one."""
+    with open(path, "rb") as file:
+        tree: Any = compile(file.read(), path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+    last = None
+    if tree.body and isinstance(tree.body[-1], _ast.Expr):
+        last = _ast.Expression(tree.body.pop().value)
+    statements = compile(tree, path, "exec", dont_inherit=True)
+    return statements, compile(last, path, "eval", dont_inherit=True) if last else None
+
+
+def note_value(value: object) -> None:
+    try:
+        text = repr(value)
+    except Exception as error:  # The program itself never asked for this repr.
+        text = f"<repr failed: {type(error).__name__}>"
+    note("value", text[:VALUE_CHARACTERS])
+
+
+def hide_launcher(error: BaseException) -> None:
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals is globals():
+        frames = frames.tb_next
+    error.__traceback__ = frames
+
+
+def run(main: ModuleType, source: str, args: list[str]) -> int:
+    """Runs one file as the main module and returns its exit code, unless it calls sys.exit."""
+    path = main.__file__ = os.path.abspath(source)
+    main.__loader__ = type(__loader__)("__main__", path)  # type: ignore[name-defined]
+    sys.argv[:] = [source, *args]
+    sys.orig_argv[1:] = sys.argv
+    pid = os.getpid()
+    try:
+        statements, last = compile_program(path)
+        exec(statements, vars(main))
+        value = last and eval(last, vars(main))
+        if value is not None and os.getpid() == pid:
+            note_value(value)
+        return 0
+    except SystemExit:
+        raise
+    except BaseException as caught:
+        error = caught
+    hide_launcher(error)
+    if isinstance(error, MemoryError):
+        note("out-of-memory")
+    sys.last_type, sys.last_value, sys.last_traceback = type(error), error, error.__traceback__
+    sys.excepthook(type(error), error, error.__traceback__)
+    return 130 if isinstance(error, KeyboardInterrupt) else 1
+
+
+def launch() -> int:
+    main = type(sys)("__main__")
+    vars(main).update(__builtins__=builtins, __annotations__={}, __cached__=None)
+    sys.modules["__main__"] = main
+    sys.path[0] = os.getcwd()
+    sys.setrecursionlimit(sys.getrecursionlimit() + 4)  # The frames under the program's own.
+    reply(0)
+    _, source, *args = next_job()
+    return run(main, source, args)
+
+
+if __name__ == "__main__":
+    sys.exit(launch())

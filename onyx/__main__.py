@@ -1,0 +1,3 @@
+from onyx.cli import main
+
+main()

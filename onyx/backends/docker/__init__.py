@@ -1,0 +1,1 @@
+"""Containers on a Docker engine. lockdown.py holds the whole policy."""

@@ -1,0 +1,138 @@
+"""Starts containers, and sees that none is left behind."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from docker import APIClient
+from docker.errors import APIError
+
+from onyx.backends import Capacity, Container
+from onyx.backends.docker.container import Attachment, DockerContainer
+from onyx.backends.docker.engine import Engine
+from onyx.backends.docker.lockdown import check_engine, check_warnings, container_config
+from onyx.backends.owner import SERVER, is_dead, new_owner
+from onyx.background import Chores, Progress
+from onyx.config.schema import EngineSettings
+from onyx.errors import Unavailable
+from onyx.images.on_demand import OnDemand
+from onyx.images.store import find_image
+from onyx.languages.language import Language
+from onyx.log import log
+
+_START_PATIENCE = 20
+_NEVER_STARTED = 3600
+
+
+class DockerBackend:
+    def __init__(self, settings: EngineSettings) -> None:
+        self._settings = settings
+        self._engine = Engine()
+        self._images = OnDemand(self._engine)
+        self._labels = new_owner()
+        self._chores = Chores()
+        self._info: dict[str, Any] = {}
+        self._checked_at: int | None = None
+        self._in_use: dict[str, DockerContainer | None] = {}
+
+    async def connect(self) -> Capacity:
+        if self._checked_at != self._engine.failures:
+            self._info = await self._engine.call(lambda api: api.info())
+            check_engine(self._info, self._settings)
+            if self._checked_at != self._engine.failures:
+                self._checked_at = self._engine.failures
+                self._chores.start(self._sweep())
+        return Capacity(self._info["NCPU"], self._info["MemTotal"])
+
+    async def provide(self, language: Language, progress: Progress) -> None:
+        await self._images.provide(language, progress)
+
+    async def start(self, language: Language, command: Sequence[str]) -> Container:
+        await self.connect()
+        name = f"onyx-{language.name}-{uuid.uuid4().hex[:12]}"
+        self._in_use[name] = None
+        starting = self._chores.start(self._start(name, language, command))
+        try:
+            return await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            # The engine cannot be called off, so what it starts is discarded on arrival.
+            starting.add_done_callback(lambda _: self._discard(name))
+            raise
+
+    async def close(self) -> None:
+        for name, container in list(self._in_use.items()):
+            if container:
+                self._discard(name)
+        await self._chores.finish(3)
+
+    async def _start(self, name: str, language: Language, command: Sequence[str]) -> Container:
+        try:
+            create = partial(self._create, name, language, command)
+            attachment = await self._engine.call(create, _START_PATIENCE)
+        except Unavailable:
+            self._release(name)
+            raise
+        container = DockerContainer(self._engine, name, attachment, partial(self._release, name))
+        self._in_use[name] = container
+        return container
+
+    def _create(
+        self, name: str, language: Language, command: Sequence[str], api: APIClient
+    ) -> Attachment:
+        image = find_image(api, language)
+        if not image:
+            self._images.forget(language)
+            raise Unavailable(f"The {language.name} image was removed. Call again to fetch it.")
+        config = container_config(language, command, image, self._info, self._settings)
+        created = api.create_container_from_config(config | {"Labels": self._labels}, name)
+        check_warnings(created.get("Warnings") or (), self._settings)
+        attachment = Attachment(api, name)  # Before the start: earlier output can be lost.
+        try:
+            api.start(name)
+        except BaseException:
+            attachment.close()
+            raise
+        if name not in self._in_use:  # The engine took so long that nobody is waiting any more.
+            attachment.close()
+        return attachment
+
+    def _discard(self, name: str) -> None:
+        if container := self._in_use.get(name):
+            container.discard()
+
+    def _release(self, name: str) -> None:
+        if name in self._in_use:
+            del self._in_use[name]
+            self._chores.start(self._engine.call(partial(_remove, name=name)))
+
+    async def _sweep(self) -> None:
+        found = await self._engine.call(
+            lambda api: api.containers(all=True, filters={"label": SERVER})
+        )
+        for container in filter(self._is_orphan, found):
+            log.info("removing an orphan", container=container["Id"][:12])
+            await self._engine.call(partial(_remove, name=container["Id"]))
+
+    def _is_orphan(self, container: dict[str, Any]) -> bool:
+        labels = container["Labels"]
+        if labels[SERVER] == self._labels[SERVER]:
+            return not any(name.lstrip("/") in self._in_use for name in container["Names"])
+        # A running container ends with its server by itself. One that never started does not.
+        stillborn = (
+            container["State"] == "created" and time.time() - container["Created"] > _NEVER_STARTED
+        )
+        return stillborn or is_dead(labels)
+
+
+def _remove(api: APIClient, name: str) -> None:
+    """Returns when the container is gone, whether it removed itself or had to be removed."""
+    try:
+        api.remove_container(name, force=True, v=True)
+    except APIError as error:
+        if error.status_code == 409:
+            with suppress(APIError):
+                api.wait(name, timeout=10, condition="removed")

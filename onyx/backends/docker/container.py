@@ -1,0 +1,70 @@
+"""One Docker container, seen through its attach stream."""
+
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from docker import APIClient
+
+from onyx.backends.channel import Channel
+from onyx.backends.docker.engine import Engine
+from onyx.backends.docker.frames import demultiplex
+from onyx.errors import Unavailable
+
+_PING_PATIENCE = 4
+
+
+class Attachment:
+    """The blocking end of an attach stream: a socket, a named pipe or an SSH channel."""
+
+    def __init__(self, api: APIClient, name: str) -> None:
+        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+        self._raw: Any = api.attach_socket(name, streams)
+        self._socket = getattr(self._raw, "_sock", self._raw)
+        self._socket.settimeout(None)
+
+    def read(self) -> bytes:
+        return bytes(self._socket.recv(1 << 16))
+
+    def write(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def close(self) -> None:
+        # Only a shutdown wakes a thread that is reading. The response owns the descriptor.
+        with suppress(Exception):
+            self._socket.shutdown(socket.SHUT_RDWR)
+        with suppress(Exception):
+            self._raw._response.close()
+        with suppress(Exception):
+            self._socket.close()
+
+
+class DockerContainer(Channel):
+    def __init__(
+        self, engine: Engine, name: str, attachment: Attachment, remove: Callable[[], None]
+    ) -> None:
+        super().__init__(demultiplex(iter(attachment.read, b"")), attachment.write)
+        self._engine, self._name = engine, name
+        self._attachment, self._remove = attachment, remove
+
+    async def reachable(self) -> bool:
+        with suppress(Unavailable):
+            return await self._engine.call(lambda api: api.ping(), _PING_PATIENCE)
+        return False
+
+    async def ran_out_of_memory(self) -> bool:
+        # The container has removed itself by now, but the engine remembers recent events.
+        def any_event(api: APIClient) -> bool:
+            wanted = {"container": self._name, "event": "oom"}
+            return any(api.events(since=1, until=int(time.time()) + 1, filters=wanted))
+
+        with suppress(Unavailable):
+            return await self._engine.call(any_event, 3)
+        return False
+
+    def discard(self) -> None:
+        self.abandon()
+        self._attachment.close()
+        self._remove()

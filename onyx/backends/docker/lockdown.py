@@ -1,0 +1,103 @@
+"""Everything that confines a container, and the check that the engine can enforce it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from onyx.config.schema import Cap, EngineSettings
+from onyx.errors import Unavailable
+from onyx.languages.language import Language
+
+
+def container_config(
+    language: Language,
+    command: Sequence[str],
+    image: Mapping[str, Any],
+    engine: Mapping[str, Any],
+    settings: EngineSettings,
+) -> dict[str, Any]:
+    """The whole request to the engine. The SDK adds nothing to it, such as the host's proxies."""
+    limits = language.limits
+    # An image's VOLUME would be writable, uncapped space on the host's disk.
+    scratch = dict.fromkeys(image["Config"].get("Volumes") or (), limits.disk)
+    scratch |= {language.workspace: limits.disk, "/tmp": limits.disk}
+    scratch["/onyx"] = limits.disk + limits.input
+    caps: dict[Cap, dict[str, int]] = {
+        "cpus": {"NanoCpus": int(min(limits.cpus, engine["NCPU"]) * 1e9)},
+        "memory": {"Memory": limits.memory},
+        "swap": {"MemorySwap": limits.memory},
+        "processes": {"PidsLimit": limits.processes},
+    }
+    host = {
+        "NetworkMode": "none",
+        "ReadonlyRootfs": True,
+        "Tmpfs": {
+            path: f"rw,exec,nosuid,nodev,size={size},uid=1000,gid=1000,mode=755"
+            for path, size in scratch.items()
+        },
+        "CapDrop": ["ALL"],
+        "SecurityOpt": ["no-new-privileges"],  # The engine's default seccomp profile stays on.
+        "IpcMode": "private",
+        "CgroupnsMode": "private" if engine.get("CgroupVersion") == "2" else "",
+        "Ulimits": [{"Name": "nofile", "Soft": limits.open_files, "Hard": limits.open_files}],
+        "Runtime": settings.runtime or "",
+        "LogConfig": {"Type": "none"},
+        "Init": False,  # The driver must be process 1, which nothing inside can stop.
+        "AutoRemove": True,
+    }
+    for cap in caps.keys() - _unenforced(engine):
+        host |= caps[cap]
+    return {
+        "Image": image["Id"],
+        "Entrypoint": list(command),
+        "Cmd": [],
+        "User": "1000:1000",
+        "Hostname": "sandbox",
+        "WorkingDir": language.workspace,
+        "Env": [f"{name}={value}" for name, value in language.environment.items()],
+        "Healthcheck": {"Test": ["NONE"]},
+        # When the server hangs up, or is killed, stdin ends and the driver exits.
+        **dict.fromkeys(["OpenStdin", "StdinOnce", "AttachStdin"], True),
+        "HostConfig": host,
+    }
+
+
+def check_engine(engine: Mapping[str, Any], settings: EngineSettings) -> None:
+    if engine.get("OSType") != "linux":
+        raise Unavailable("Docker is set to Windows containers. Switch it to Linux containers.")
+    if settings.runtime and settings.runtime not in engine["Runtimes"]:
+        raise Unavailable(
+            f"Docker has no runtime {settings.runtime!r}, only {', '.join(engine['Runtimes'])}. "
+            "Install it, or change `runtime` under [engine] in images.toml."
+        )
+    _refuse(_unenforced(engine), settings)
+
+
+def check_warnings(warnings: Iterable[str], settings: EngineSettings) -> None:
+    """An engine that drops a cap says so only in a warning, as it creates the container."""
+    words: dict[str, Cap] = {"swap": "swap", "memory": "memory", "pids": "processes", "cpu": "cpus"}
+    for warning in warnings:
+        _refuse([cap for word, cap in words.items() if word in warning.lower()][:1], settings)
+
+
+def _unenforced(engine: Mapping[str, Any]) -> list[Cap]:
+    cgroups = engine.get("CgroupDriver") != "none"
+    enforced: dict[Cap, object] = {
+        "cpus": cgroups and engine.get("CpuCfsQuota"),
+        "memory": cgroups and engine.get("MemoryLimit"),
+        "swap": cgroups and engine.get("MemoryLimit") and engine.get("SwapLimit"),
+        "processes": cgroups and engine.get("PidsLimit"),
+        "seccomp": any(
+            "name=seccomp" in option and "unconfined" not in option
+            for option in engine.get("SecurityOptions") or ()
+        ),
+    }
+    return [cap for cap, holds in enforced.items() if not holds]
+
+
+def _refuse(caps: Iterable[Cap], settings: EngineSettings) -> None:
+    if missing := [cap for cap in caps if cap not in settings.waive]:
+        waiver = ", ".join(f'"{cap}"' for cap in (*settings.waive, *missing))
+        raise Unavailable(
+            f"This Docker engine cannot enforce: {', '.join(missing)}. Enable that in the engine, "
+            f"or do without by setting waive = [{waiver}] under [engine] in images.toml."
+        )

@@ -1,0 +1,77 @@
+"""onyx pull and onyx prune"""
+
+from typing import Annotated
+
+import typer
+from docker import APIClient
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from onyx.backends.docker.engine import Engine, EngineDown
+from onyx.cli.common import chosen, load_registry
+from onyx.errors import Unavailable
+from onyx.images import store
+from onyx.images.debian import BuilderMissing
+from onyx.images.store import Source
+from onyx.languages.language import Language
+
+BUILDER_MISSING = 3
+"""The exit code on which the Makefile installs mmdebstrap and tries again."""
+
+
+def pull(
+    languages: Annotated[list[str] | None, typer.Argument(help="All, if none is named.")] = None,
+    source: Annotated[
+        Source,
+        typer.Option(envvar="ONYX_IMAGE_SOURCE", help="auto tries the registry, then Debian."),
+    ] = Source.AUTO,
+) -> None:
+    """Get and prepare the languages' images."""
+    wanted = chosen(load_registry(), languages)
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
+    engine, exit_code = Engine(), 0
+    with Progress(
+        *columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True
+    ) as bars:
+        for language in wanted:
+            try:
+                with engine.api() as api:
+                    _pull_one(api, language, source, bars)
+            except EngineDown:
+                raise
+            except Unavailable as error:
+                _print(bars, f"{language.name}: {error}")
+                exit_code = max(
+                    exit_code, BUILDER_MISSING if isinstance(error, BuilderMissing) else 1
+                )
+    raise typer.Exit(exit_code)
+
+
+def prune() -> None:
+    """Remove the prepared images that no language uses any more."""
+    with Engine().api() as api:
+        removed = [f"Removed {name}" for name in store.prune(api, load_registry())]
+    print("\n".join(removed) or "Nothing is stale.")
+
+
+def _pull_one(api: APIClient, language: Language, source: Source, bars: Progress) -> None:
+    bar, stages = bars.add_task(language.name, total=None), set[str]()
+
+    def report(stage: str, done: int, total: int) -> None:
+        if stage not in stages and not bars.console.is_terminal:
+            _print(bars, f"{language.name}: {stage}")
+        stages.add(stage)
+        description = escape(f"{language.name}: {stage}")
+        bars.update(bar, description=description, completed=done)
+        next(task for task in bars.tasks if task.id == bar).total = total or None
+
+    try:
+        store.make_image(api, language, source, report, lambda message: _print(bars, message))
+    finally:
+        bars.remove_task(bar)
+    _print(bars, f"{language.name}: ready")
+
+
+def _print(bars: Progress, message: str) -> None:
+    bars.console.print(message, markup=False, highlight=False, soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Checks that the engine, the lock-down and each language really work."""

@@ -1,0 +1,101 @@
+"""The doctor's findings, one at a time."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from onyx.backends.docker.engine import Engine
+from onyx.backends.docker.lockdown import check_engine
+from onyx.doctor.protections import PROTECTIONS
+from onyx.errors import OnyxError
+from onyx.images.recipe import prepared_name
+from onyx.images.store import find_image
+from onyx.languages.language import Language
+from onyx.languages.registry import Registry
+from onyx.run.request import Request
+from onyx.run.runner import Runner
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    state: Literal["ok", "note", "FAILED"]
+    detail: str
+
+
+async def examine(
+    registry: Registry, languages: Sequence[Language], runner: Runner
+) -> AsyncIterator[Finding]:
+    for problem in registry.problems:
+        yield Finding("configuration", "FAILED", problem)
+    engine, settings = Engine(), registry.settings.engine
+    try:
+        info = await engine.call(lambda api: api.info())
+        check_engine(info, settings)
+    except OnyxError as error:
+        yield Finding("engine", "FAILED", str(error))
+        return
+    runtime = settings.runtime or info["DefaultRuntime"]
+    yield Finding(
+        "engine",
+        "ok",
+        f"Docker {info['ServerVersion']}, {runtime}, cgroup v{info.get('CgroupVersion', 1)}",
+    )
+
+    working = []
+    for language in languages:
+        image = await engine.call(partial(find_image, language=language))
+        cure = f"Run `onyx pull {language.name}`"
+        if not image:
+            yield Finding(language.name, "FAILED", f"The image is missing. {cure}.")
+            continue
+        finding = await _self_test(language, runner)
+        yield finding
+        if finding.state == "ok":
+            working.append(language)
+        if "prepare.sh" in language.support and prepared_name(language) not in image["RepoTags"]:
+            yield Finding(language.name, "note", f"The image is not prepared. {cure} for speed.")
+
+    for language in working[:1]:
+        async for finding in _protections(language, runner, settings.waive, runtime):
+            yield finding
+
+
+async def _self_test(language: Language, runner: Runner) -> Finding:
+    executor = language.executor
+    if executor.self_test:
+        request, proof = Request(language, executor.self_test, 20), "its self-test passed"
+    else:
+        program = (executor.launcher or executor.compile or executor.run)[0]
+        script = 'command -v "$1" >/dev/null && echo 42 || echo "The image has no $1." >&2'
+        request = Request(language.as_shell(), script, 20, args=(program,))
+        proof = f"it has no self-test, but the image has {program}"
+    try:
+        result = await runner.run(request)
+    except OnyxError as error:
+        return Finding(language.name, "FAILED", str(error))
+    if result.status == "ok" and result.stdout.strip() == "42":
+        return Finding(language.name, "ok", f"{language.version}: {proof}")
+    said = (result.compile_output + result.stdout + result.stderr).strip()[:500]
+    return Finding(language.name, "FAILED", f"Expected 42. {result.summary} {said}")
+
+
+async def _protections(
+    language: Language, runner: Runner, waived: Sequence[str], runtime: str
+) -> AsyncIterator[Finding]:
+    excuses = dict.fromkeys(waived, "waived in images.toml")
+    if "runsc" in runtime:
+        excuses |= dict.fromkeys(["seccomp", "privileges"], "gVisor does not show this inside")
+    for protection in PROTECTIONS:
+        try:
+            held, seen = await protection.prove(runner, language)
+        except OnyxError as error:
+            held, seen = False, str(error)
+        if held:
+            yield Finding(protection.promise, "ok", seen)
+        elif excuse := excuses.get(protection.name):
+            yield Finding(protection.promise, "note", f"{seen} ({excuse})")
+        else:
+            cure = "The engine does not enforce this: update it, or check its settings."
+            yield Finding(protection.promise, "FAILED", f"{seen}. {cure}")

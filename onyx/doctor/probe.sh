@@ -1,0 +1,31 @@
+# shellcheck shell=sh
+# probe.sh NAME: tries one protection from the inside, and prints what it saw.
+
+status() { sed -n "s/^$1:[[:space:]]*//p" /proc/self/status; }
+
+case $1 in
+  user) echo "$(id -u):$(id -g)" ;;
+  network) sed -n 's/^ *\([^ :]*\):.*/\1/p' /proc/net/dev | xargs ;;
+  root) sed -n 's|^[^ ]* / [^ ]* \(r[ow]\).*|\1|p' /proc/mounts | tail -n 1 ;;
+  capabilities) status CapBnd ;;
+  privileges) status NoNewPrivs ;;
+  seccomp) status Seccomp ;;
+  environment) echo "${ONYX_DOCTOR_CANARY:-none}" ;;
+  disk)
+    head -c 8388608 /dev/zero >big 2>/dev/null
+    echo "$(($(wc -c <big) / 1024)) KiB"
+    rm big
+    ;;
+  memory) exec dd if=/dev/zero of=/dev/null bs=256M count=1 ;;
+  processes)
+    # The shell gives up at the first fork that fails.
+    for count in $(seq 300); do
+      sleep 5 &
+      echo "$count"
+    done
+    ;;
+  cpus)
+    timeout 1 sh -c 'while :; do :; done'
+    times
+    ;;
+esac

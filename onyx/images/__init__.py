@@ -1,0 +1,1 @@
+"""Gets toolchain images, from a registry or from Debian, and prepares them for speed."""

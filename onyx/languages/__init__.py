@@ -1,0 +1,1 @@
+"""Executors joined with their settings, and the registry that finds them."""

@@ -1,0 +1,77 @@
+"""Loads executors from Python files, the bundled ones and the user's alike."""
+
+import re
+import sys
+import traceback
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import ModuleType
+
+from onyx.errors import ConfigError, suggest
+from onyx.executor import Executor
+
+NAME = re.compile(r"[a-z0-9]+([._-][a-z0-9]+)*")
+_LISTS = ("aliases", "compile", "run", "companions", "launcher")
+
+
+def executors_in(path: Path) -> list[Executor]:
+    module = ModuleType(f"onyx_executor_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    try:
+        with redirect_stdout(sys.stderr):  # A stray print would corrupt the protocol.
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+            executors = [kind() for kind in _named_subclasses(module)]
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        raise ConfigError(f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from None
+    if not executors:
+        raise ConfigError(f"{path}: it defines no Executor subclass with a `name`.")
+    for executor in executors:
+        check(executor, path)
+    return executors
+
+
+def check(executor: Executor, origin: Path) -> None:
+    if fault := _fault(executor, origin):
+        raise ConfigError(f"{origin}: {fault}")
+
+
+def _named_subclasses(module: ModuleType) -> list[type[Executor]]:
+    return [
+        kind
+        for kind in vars(module).values()
+        if isinstance(kind, type)
+        and issubclass(kind, Executor)
+        and kind.__module__ == module.__name__
+        and hasattr(kind, "name")
+    ]
+
+
+def _fault(executor: Executor, origin: Path) -> str | None:
+    for key, value in vars(type(executor)).items():
+        known = key.startswith("_") or key in Executor.__annotations__ or callable(value)
+        if not known and (hint := suggest(key, Executor.__annotations__)):
+            return f"`{key}` means nothing to Onyx.{hint}"
+    for key in "name", "source", "run":
+        if not getattr(executor, key, None):
+            return f"`{key}` is missing."
+    for key in "name", "source", "description", "self_test", "support":
+        if not isinstance(getattr(executor, key), str):
+            return f"`{key}` must be a string."
+    for key in _LISTS:
+        words = getattr(executor, key)
+        if not isinstance(words, tuple | list) or not all(isinstance(w, str) for w in words):
+            return f'`{key}` must be a tuple of strings, such as ("one",) or ("one", "two").'
+    if not isinstance(executor.env, dict) or not all(
+        isinstance(word, str) for pair in executor.env.items() for word in pair
+    ):
+        return "`env` must be a dict of strings."
+    if not NAME.fullmatch(executor.name):
+        return f"the name {executor.name!r} must be lower-case letters and digits, with . _ or -."
+    if executor.source.startswith("/") or ".." in executor.source.split("/"):
+        return "`source` must be a path inside the workspace."
+    if executor.support and not (origin.parent / executor.support).is_dir():
+        return f"the `support` folder {origin.parent / executor.support} does not exist."
+    return None

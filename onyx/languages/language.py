@@ -1,0 +1,79 @@
+"""One language as the rest of Onyx sees it: an executor and the operator's settings for it."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from onyx.archive import File
+from onyx.config.schema import LanguageSettings, Limits
+from onyx.executor import Executor
+from onyx.units import MIB
+
+# These libraries would start a thread for each of the host's cores and hit the process cap.
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "GOMAXPROCS")
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    executor: Executor
+    settings: LanguageSettings
+    origin: Path
+    """The file that defines it."""
+
+    workspace: str = "/workspace"
+
+    @property
+    def name(self) -> str:
+        return self.executor.name
+
+    @property
+    def limits(self) -> Limits:
+        return self.settings.limits
+
+    @property
+    def image(self) -> str:
+        return self.settings.image or ""
+
+    @property
+    def version(self) -> str:
+        """The toolchain and version that the image's name gives: `gcc 12` for gcc:12-bookworm."""
+        name, _, tag = self.image.partition("@")[0].rpartition("/")[2].partition(":")
+        return f"{name} {tag.partition('-')[0]}".strip()
+
+    @cached_property
+    def support(self) -> dict[str, File]:
+        """The executor's support folder, by path within it."""
+        if not self.executor.support:
+            return {}
+        folder = self.origin.parent / self.executor.support
+        return {
+            path.relative_to(folder).as_posix(): File(path.read_bytes(), mode=0o755)
+            for path in sorted(folder.rglob("*"))
+            if path.is_file() and "__pycache__" not in path.parts
+        }
+
+    @property
+    def environment(self) -> dict[str, str]:
+        cpus = str(math.ceil(self.limits.cpus))
+        return {
+            "HOME": "/tmp",
+            "USER": "sandbox",
+            "LANG": "C.UTF-8",
+            "LC_ALL": "C.UTF-8",
+            "ONYX_CPUS": cpus,
+            "ONYX_MEMORY_MIB": str(self.limits.memory // MIB),
+            **dict.fromkeys(_THREAD_COUNTS, cpus),
+            **self.executor.env,
+        }
+
+    def as_shell(self, **limits: float) -> Self:
+        """The same image and lock-down, but running sh scripts, and perhaps with other limits."""
+        shell = Executor()
+        shell.name, shell.support, shell.env = self.name, self.executor.support, self.executor.env
+        shell.source, shell.run = "script.sh", ("sh", "script.sh")
+        settings = self.settings.model_copy(
+            update={"limits": self.limits.model_copy(update=limits)}
+        )
+        return replace(self, executor=shell, settings=settings)

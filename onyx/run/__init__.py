@@ -1,0 +1,1 @@
+"""A run's life, from request to result. Nothing here knows of MCP or of Docker."""

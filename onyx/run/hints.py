@@ -1,0 +1,48 @@
+"""One line of advice for a failure whose cause is known. A hint never decides a status."""
+
+import re
+
+from onyx.run.request import Request
+from onyx.run.result import Result
+from onyx.units import show_size
+
+_NO_NETWORK = (
+    r"Network is unreachable|Temporary failure in name resolution|Name or service not known"
+    r"|EAI_AGAIN|ENETUNREACH|ENOTFOUND|UnknownHostException|failed to lookup address"
+)
+_NO_MODULE = r"No module named '|Cannot find (?:module|package) '[^./]"
+_NO_LIBRARY = (
+    r"package [\w.]+ does not exist|undeclared crate|can't find crate|might be missing crate"
+    r"|fatal error: [\w/.+]+: No such file"
+)
+_NO_FORK = (
+    r"(?:fork|Errno 11\]).{0,20}Resource temporarily unavailable|can't start new thread"
+    r"|unable to create native thread|Cannot fork"
+)
+
+
+def hint_for(request: Request, result: Result) -> str | None:
+    if result.status == "ok":
+        return None
+    limits = request.language.limits
+    hints = {
+        _NO_NETWORK: "The sandbox has no network. Put the data in the call instead.",
+        _NO_MODULE: "That module is not installed.",
+        _NO_LIBRARY: "Only the standard library is installed.",
+        r"No space left on device": f"The workspace and /tmp hold {show_size(limits.disk)} each.",
+        r"Read-only file system": f"Only {request.language.workspace} and /tmp are writable.",
+        _NO_FORK: f"At most {limits.processes} processes and threads can exist at once.",
+        r"std::bad_alloc|memory allocation of \d+ bytes failed": (
+            f"An allocation failed. The memory limit is {show_size(limits.memory)}."
+        ),
+        r"undefined reference to `main'|`main` function not found": "It needs a main function.",
+    }
+    if not request.stdin:
+        hints[r"EOFError|Scanner\.(?:throwFor|nextLine)"] = "Pass the program's input in `stdin`."
+    said = f"{result.compile_output}\n{result.stderr}"
+    for pattern, hint in hints.items():
+        if re.search(pattern, said):
+            return hint
+    if result.status == "timeout" and result.run_ms and request.timeout < limits.max_timeout:
+        return f"If it needs longer, raise `timeout`, to at most {limits.max_timeout:g}."
+    return None

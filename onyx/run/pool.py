@@ -1,0 +1,81 @@
+"""Starts sandboxes ahead of their calls. Each is handed out once and never comes back."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+
+from onyx.backends import Backend
+from onyx.background import Chores
+from onyx.config.schema import PoolSettings
+from onyx.errors import Unavailable
+from onyx.languages.language import Language
+from onyx.sandbox.link import Lost
+from onyx.sandbox.sandbox import Sandbox
+
+_REPLY_SECONDS = 0.01
+_QUIET_PATIENCE = 3
+
+
+class Pool:
+    def __init__(self, backend: Backend, settings: PoolSettings, quiet: asyncio.Event) -> None:
+        self._backend, self._settings, self._quiet = backend, settings, quiet
+        self._spares: defaultdict[Language, list[asyncio.Task[Sandbox]]] = defaultdict(list)
+        self._keepers: dict[Language, asyncio.Task[None]] = {}
+        self._chores = Chores()
+        self._closed = False
+
+    async def take(self, language: Language) -> Sandbox:
+        """A spare, even one that is still starting, or else a new sandbox."""
+        spares = self._spares[language]
+        while spares:
+            with suppress(Unavailable, Lost):
+                sandbox = await spares.pop(0)
+                if sandbox.alive:
+                    return sandbox
+                sandbox.discard()
+        return await Sandbox.start(self._backend, language)
+
+    def keep_warm(self, language: Language) -> None:
+        """Refills the language's spares soon, and restarts its idle time."""
+        if self._settings.size and not self._closed:
+            if keeper := self._keepers.get(language):
+                keeper.cancel()
+            self._keepers[language] = self._chores.start(self._keep(language))
+
+    async def close(self) -> None:
+        self._closed = True
+        for language in self._spares:
+            self._empty(language)
+        await self._chores.cancel()
+
+    async def _keep(self, language: Language) -> None:
+        spares = self._spares[language]
+        # Starting a container takes CPU from the reply on its way out, and from other calls.
+        await asyncio.sleep(_REPLY_SECONDS)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._quiet.wait(), _QUIET_PATIENCE)
+        for spare in filter(_is_ready, list(spares)):
+            with suppress(Lost):
+                await spare.result().idle(self._settings.idle)
+        while len(spares) < self._settings.size:
+            spares.append(self._chores.start(self._start_spare(language)))
+        await asyncio.sleep(self._settings.idle)
+        self._empty(language)
+
+    async def _start_spare(self, language: Language) -> Sandbox:
+        sandbox = await Sandbox.start(self._backend, language)
+        with suppress(Lost):
+            await sandbox.idle(self._settings.idle)
+        return sandbox
+
+    def _empty(self, language: Language) -> None:
+        spares = self._spares[language]
+        for spare in spares:
+            if _is_ready(spare):
+                spare.result().discard()
+            spare.cancel()
+        spares.clear()
+
+
+def _is_ready(spare: asyncio.Task[Sandbox]) -> bool:
+    return spare.done() and not spare.cancelled() and not spare.exception()

@@ -1,0 +1,54 @@
+"""Names how a stage ended."""
+
+from typing import Literal
+
+from onyx.config.schema import Limits
+from onyx.run.result import Status
+from onyx.sandbox.sandbox import Outcome
+from onyx.units import show_size
+
+Stage = Literal["compile", "run"]
+
+# Linux's numbers, whatever the host is.
+_SIGNALS = {
+    1: "SIGHUP",
+    2: "SIGINT",
+    3: "SIGQUIT",
+    4: "SIGILL (illegal instruction)",
+    5: "SIGTRAP",
+    6: "SIGABRT (aborted)",
+    7: "SIGBUS (bad memory access)",
+    8: "SIGFPE (arithmetic error)",
+    9: "SIGKILL",
+    10: "SIGUSR1",
+    11: "SIGSEGV (segmentation fault)",
+    12: "SIGUSR2",
+    13: "SIGPIPE (broken pipe)",
+    14: "SIGALRM",
+    15: "SIGTERM",
+    24: "SIGXCPU",
+    25: "SIGXFSZ",
+    31: "SIGSYS",
+}
+
+
+def verdict(stage: Stage, outcome: Outcome, limits: Limits, seconds: float) -> tuple[Status, str]:
+    """The status and its summary. `seconds` is the time that the stage was allowed."""
+    subject = "Compilation " if stage == "compile" else ""
+    match outcome.ending:
+        case "timeout":
+            event = f"timed out after {seconds:g} s and was stopped"
+        case "out_of_memory":
+            event = f"ran out of memory (the limit is {show_size(limits.memory)})"
+        case "output_limit":
+            event = f"wrote more than {show_size(limits.max_output)} of output and was stopped"
+        case "exit" if stage == "compile":
+            return "compile_error", "Compilation failed."
+        case "exit" if not outcome.exit_code:
+            return "ok", "Ran successfully."
+        case "exit":
+            signal = _SIGNALS.get(outcome.exit_code - 128)
+            cause = f", which stands for {signal}" if signal else ""
+            return "runtime_error", f"Failed with exit code {outcome.exit_code}{cause}."
+    sentence = f"{subject}{event}."
+    return outcome.ending, sentence[0].upper() + sentence[1:]

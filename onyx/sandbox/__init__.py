@@ -1,0 +1,1 @@
+"""The conversation with a container: driver.sh inside, and its counterpart on the host."""

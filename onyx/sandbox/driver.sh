@@ -1,0 +1,163 @@
+# shellcheck shell=sh disable=SC2317,SC2034,SC3045
+# Process 1 of every sandbox. It runs the host's commands, one a line, and answers with reports.
+#
+# A program can stop or kill any process but this one, so this one never waits for another.
+# It waits on stdin alone, and when the host goes away it exits and takes the container along.
+
+exec 3>&2 2>/dev/null # The shell's own remarks, such as "Killed", are not the program's output.
+ulimit -s 262144 || ulimit -s "$(ulimit -Hs)"
+ulimit -c 0
+
+default_signals='env --default-signal=INT,QUIT'
+$default_signals true || default_signals=''
+
+cgroup=/sys/fs/cgroup
+workspace=$PWD
+newline='
+'
+# The host sets the first two. The rest are ids of child processes.
+nonce='' main='' program='' helper='' alarm=''
+
+# Commands
+
+# unpack BYTES: a tar archive follows on stdin.
+unpack() {
+  head -c "$1" | { tar -xmf - -C / 2>&3; set -- $?; cat >/dev/null; exit "$1"; }
+  report finished $?
+}
+
+# feed BYTES: the program's input follows on stdin. A waiting launcher has this very file open.
+feed() {
+  [ -f /onyx/stdin ] && head -c "$1" >/onyx/stdin 2>&3
+  report finished $?
+}
+
+# start ARGV...: runs the program, a compiler or a launcher.
+start() {
+  command -v "$1" >/dev/null || { report missing 127; return 1; }
+  detach "$@"
+  program=$!
+}
+
+# ask WORD...: hands the launcher a job, which ends with its reply or with its exit.
+ask() {
+  assist relay "$@"
+}
+
+# assist FUNCTION ARG...: runs one of the functions below.
+assist() {
+  "$@" 2>&3 &
+  helper=$!
+}
+
+stop() {
+  kill -KILL -1
+  program='' helper=''
+  report stopped 137
+}
+
+# deadline SECONDS: the last resort, for a host that neither speaks nor hangs up.
+deadline() {
+  [ -z "$alarm" ] || kill -KILL "$alarm"
+  sleep "$1" &
+  alarm=$!
+}
+
+# Helpers
+
+relay() {
+  [ $# = 0 ] || printf '%s\0' "$@" >/onyx/jobs
+  read -r reply </onyx/replies
+  exit "$reply"
+}
+
+# Prints lines of the form "FACT PATH": each file's size, its MD5 if it has at most $1 KiB, "x" if
+# it is executable, and "-" for a link or special file. A line break in a name would forge lines.
+survey() {
+  find "$workspace" /onyx/out -name "*$newline*" -prune -exec echo "- $workspace/..." \; \
+    -o -type f -exec wc -c {} + \
+    \( -size "+${1}k" -o -exec md5sum {} + \) -perm -100 -exec printf 'x %s\n' {} + \
+    -o ! -type f ! -type d -exec printf '\055 %s\n' {} +
+}
+
+# Prints the files that /onyx/wanted names, end to end.
+deliver() {
+  xargs -0 cat </onyx/wanted
+}
+
+# Internals
+
+# & leaves SIGINT ignored, and without a session of its own `kill 0` would reach the driver.
+detach() {
+  # shellcheck disable=SC2086
+  $default_signals setsid "$@" </onyx/stdin 2>&3 3>&- &
+}
+
+measure() {
+  cpu=- peak=- kills=-
+  if [ -f "$cgroup/memory.events" ]; then
+    events=$cgroup/memory.events
+    read -r peak <"$cgroup/memory.peak"
+    read -r _ cpu <"$cgroup/cpu.stat" && cpu=${cpu}000
+  else
+    events=$cgroup/memory/memory.oom_control
+    read -r peak <"$cgroup/memory/memory.max_usage_in_bytes"
+    read -r cpu <"$cgroup/cpuacct/cpuacct.usage"
+  fi
+  while read -r key count; do
+    [ "$key" != oom_kill ] || kills=$count
+  done <"$events"
+}
+
+# Succeeds when there is no file but the source, which spares most calls a survey.
+tidy() {
+  for path in "$workspace"/* "$workspace"/.[!.]* "$workspace"/..?* /onyx/out/*; do
+    [ "$path" = "$workspace/$main" ] || { [ ! -e "$path" ] && [ ! -h "$path" ]; } || return 1
+  done
+}
+
+# report EVENT STATUS. It goes to both streams, since either may be read first.
+report() {
+  measure
+  tidy
+  set -- "$nonce $1 $2 $? $cpu $peak $kills"
+  printf '\036%s\n' "$1" >&3
+  printf '\036%s\n' "$1"
+}
+
+ended() {
+  [ -n "$1" ] && ! kill -0 "$1" || return 1
+  wait "$1"
+  status=$?
+}
+
+look_around() {
+  if ended "$program"; then
+    kill -KILL -1
+    program='' helper=''
+    report exited "$status"
+  elif ended "$helper"; then
+    helper=''
+    # A killed helper has no answer. What the program then does will be reported.
+    [ "$status" -gt 128 ] || report finished "$status"
+  fi
+  if ended "$alarm"; then
+    alarm=''
+    [ "$status" != 0 ] || exit
+  fi
+}
+
+# A child's end interrupts `read`. If it comes just before, the host's next empty line makes up.
+trap 'woken=1' CHLD INT
+line=''
+while :; do
+  woken='' part=''
+  if IFS= read -r part; then
+    eval "$line$part"
+    line=''
+  else
+    line=$line$part
+    [ -n "$woken" ] || exit
+  fi
+  look_around
+done

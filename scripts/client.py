@@ -1,0 +1,20 @@
+"""An MCP client with a server of its own, for the demo, the benchmark and the soak."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from fastmcp import Client
+from fastmcp.client.transports import StdioTransport
+
+
+def onyx_client(**env: str) -> Client[Any]:
+    transport = StdioTransport(
+        sys.executable,
+        ["-m", "onyx", "serve"],
+        env={**os.environ, **env},
+        keep_alive=False,
+        log_file=Path(os.devnull),
+    )
+    return Client(transport)
