@@ -28,7 +28,7 @@ soak: engine pull-images
 	@$(BIN)/python -m scripts.soak $(ARGS)
 
 pins:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 	  --group dev pyproject.toml -o requirements-dev.txt
 
 engine: .venv/installed

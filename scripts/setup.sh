@@ -28,6 +28,10 @@ as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+as_root_quietly() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@" 2>/dev/null; fi
+}
+
 apt_install() {
   # One broken third-party source should not stop us; a missing package will fail below.
   as_root apt-get update -qq || true
@@ -93,16 +97,20 @@ image_builder() {
 
 test_tools() {
   missing=''
-  has docker-registry || missing="$missing docker-registry"
   has runsc || missing="$missing runsc"
   has busybox || missing="$missing busybox-static"
   has git || missing="$missing git"
   has mmdebstrap || missing="$missing mmdebstrap debian-archive-keyring uidmap"
   has docker-compose || docker compose version >/dev/null 2>&1 || missing="$missing docker-compose"
-  [ -n "$missing" ] || return 0
-  announce "install what the tests use:$missing" "The tests need Linux and:$missing."
-  # shellcheck disable=SC2086
-  apt_install $missing
+  if [ -n "$missing" ]; then
+    announce "install what the tests use:$missing" "The tests need Linux and:$missing."
+    # shellcheck disable=SC2086
+    apt_install $missing
+  fi
+  if ! as_root_quietly true; then
+    announce "let the tests start a second, private Docker engine" "Some tests need root."
+    sudo -v
+  fi
 }
 
 case ${1:-} in

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal
 
 from onyx.backends.docker.engine import Engine
-from onyx.backends.docker.lockdown import check_engine
+from onyx.backends.docker.lockdown import check_engine, is_gvisor
 from onyx.doctor.protections import PROTECTIONS
 from onyx.errors import OnyxError
 from onyx.images.recipe import prepared_name
@@ -58,7 +58,9 @@ async def examine(
             yield Finding(language.name, "note", f"The image is not prepared. {cure} for speed.")
 
     for language in working[:1]:
-        async for finding in _protections(language, runner, settings.waive, runtime):
+        async for finding in _protections(
+            language, runner, settings.waive, is_gvisor(info, settings)
+        ):
             yield finding
 
 
@@ -82,11 +84,13 @@ async def _self_test(language: Language, runner: Runner) -> Finding:
 
 
 async def _protections(
-    language: Language, runner: Runner, waived: Sequence[str], runtime: str
+    language: Language, runner: Runner, waived: Sequence[str], gvisor: bool
 ) -> AsyncIterator[Finding]:
     excuses = dict.fromkeys(waived, "waived in images.toml")
-    if "runsc" in runtime:
-        excuses |= dict.fromkeys(["seccomp", "privileges"], "gVisor does not show this inside")
+    if gvisor:
+        excuses |= dict.fromkeys(
+            ["seccomp", "privileges", "cpus"], "gVisor does not show this inside"
+        )
     for protection in PROTECTIONS:
         try:
             held, seen = await protection.prove(runner, language)
@@ -98,4 +102,4 @@ async def _protections(
             yield Finding(protection.promise, "note", f"{seen} ({excuse})")
         else:
             cure = "The engine does not enforce this: update it, or check its settings."
-            yield Finding(protection.promise, "FAILED", f"{seen}. {cure}")
+            yield Finding(protection.promise, "FAILED", f"{seen.rstrip('.')}. {cure}")

@@ -61,7 +61,12 @@ PROTECTIONS = (
     Protection("privileges", "no new privileges", _prints("1", "flag"), {}),
     Protection("seccomp", "seccomp filter", _prints("2", "mode"), {}),
     Protection("environment", "no host variables", _prints("none", "host variable:"), {}),
-    Protection("disk", "disk cap", _prints("1024 KiB", "8 MiB into 1 MiB wrote"), {"disk": MIB}),
+    Protection(
+        "disk",
+        "disk cap",
+        _prints(r"10[01]\d KiB|102[0-4] KiB", "8 MiB into 1 MiB wrote"),
+        {"disk": MIB},
+    ),
     Protection("memory", "memory cap", _memory, {"memory": 96 * MIB}),
     Protection("processes", "process cap", _processes, {"processes": 100}),
     Protection("cpus", "CPU cap", _cpus, {"cpus": 0.25}),

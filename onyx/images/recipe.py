@@ -12,7 +12,7 @@ LANGUAGE_LABEL = "onyx.language"
 _DOCKERFILE = f"""\
 ARG base
 FROM $base
-USER root
+USER 0
 COPY prepare.sh /opt/onyx/
 RUN ["sh", "-e", "/opt/onyx/prepare.sh"]
 COPY support /opt/onyx/support

@@ -1,12 +1,10 @@
 """Pulls an image from its registry."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Callable
 
 from docker import APIClient
-from docker.errors import APIError, DockerException
+from docker.errors import APIError
 from docker.utils import parse_repository_tag
 
 from onyx.errors import Unavailable
@@ -26,10 +24,11 @@ class RegistryUnreachable(Unavailable):
 
 
 def pull(api: APIClient, image: str, report: Report) -> None:
+    repository, tag = parse_repository_tag(image)
     layers: dict[str, tuple[int, int]] = {}
     report(f"Downloading {image}", 0, 0)
     try:
-        for event in _events(api, image):
+        for event in api.pull(repository, tag or "latest", stream=True, decode=True):
             if "error" in event:  # The engine reports a failure inside a successful stream.
                 raise _failure(image, event["error"])
             detail = event.get("progressDetail") or {}
@@ -39,18 +38,6 @@ def pull(api: APIClient, image: str, report: Report) -> None:
                 report(f"Downloading {image}", done, total)
     except APIError as error:
         raise _failure(image, str(error.explanation)) from None
-
-
-def _events(api: APIClient, image: str) -> Iterator[dict[str, Any]]:
-    repository, tag = parse_repository_tag(image)
-    events = partial(api.pull, repository, tag or "latest", stream=True, decode=True)
-    try:
-        yield from events()
-    except APIError:
-        raise
-    except DockerException:
-        # A client's bare PATH lacks the credential helper, which a public image does not need.
-        yield from events(auth_config={})
 
 
 def _failure(image: str, cause: str) -> Unavailable:

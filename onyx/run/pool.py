@@ -7,7 +7,6 @@ from contextlib import suppress
 from onyx.backends import Backend
 from onyx.background import Chores
 from onyx.config.schema import PoolSettings
-from onyx.errors import Unavailable
 from onyx.languages.language import Language
 from onyx.sandbox.link import Lost
 from onyx.sandbox.sandbox import Sandbox
@@ -28,11 +27,13 @@ class Pool:
         """A spare, even one that is still starting, or else a new sandbox."""
         spares = self._spares[language]
         while spares:
-            with suppress(Unavailable, Lost):
-                sandbox = await spares.pop(0)
-                if sandbox.alive:
-                    return sandbox
-                sandbox.discard()
+            spare = spares.pop(0)
+            if not spare.done():
+                return await spare
+            if _is_ready(spare):
+                if spare.result().alive:
+                    return spare.result()
+                spare.result().discard()
         return await Sandbox.start(self._backend, language)
 
     def keep_warm(self, language: Language) -> None:

@@ -5,5 +5,7 @@ mkdir -p /opt/onyx/headers/bits
 for header in bits/stdc++.h iostream; do
   echo "#include <$header>" >/tmp/header.h
   g++ $flags -x c++-header /tmp/header.h -o "/opt/onyx/headers/$header.gch"
+  # GCC looks for the text in the same folder whenever the precompiled form does not apply.
+  printf '#pragma GCC system_header\n#include_next <%s>\n' "$header" >"/opt/onyx/headers/$header"
 done
 rm /tmp/header.h

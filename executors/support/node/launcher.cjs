@@ -26,7 +26,7 @@ function isModule(code) {
   const error = syntaxError(code, COMMONJS_NAMES);
   if (!error) return false;
   // An `await` inside an expression, or `const require = ...`, fails with no word of modules.
-  return MODULE_SYNTAX.test(error.message) || !syntaxError(`async () => {${code}\n}`) ||
+  return MODULE_SYNTAX.test(error.message) || !syntaxError(`async () => {${code.replace(/^#!/, '//')}\n}`) ||
     /^\s*(import|export)\b/m.test(code);
 }
 
@@ -63,10 +63,9 @@ function run(source, args) {
   setImmediate(Module.runMain, file);
 }
 
-// Loads the streams behind console.log and the code that formats for it.
-require('node:util').format('%s', [{}]);
-process.stdout.write('');
-process.stderr.write('');
+// Node queues in memory what a full pipe will not take, and loses it on a crash or a timeout.
+for (const stream of [process.stdout, process.stderr]) stream._handle.setBlocking(true);
+require('node:util').format('%s', [{}]); // Loads now what console.log would load later.
 
 reply(0);
 const [, source, ...args] = nextJob();

@@ -95,7 +95,6 @@ def launch() -> int:
     vars(main).update(__builtins__=builtins, __annotations__={}, __cached__=None)
     sys.modules["__main__"] = main
     sys.path[0] = os.getcwd()
-    sys.setrecursionlimit(sys.getrecursionlimit() + 4)  # The frames under the program's own.
     reply(0)
     _, source, *args = next_job()
     return run(main, source, args)

@@ -2,9 +2,10 @@
 
 import asyncio
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import docker
 from docker.context import ContextAPI
@@ -35,7 +36,7 @@ class Engine:
     def api(self) -> Iterator[docker.APIClient]:
         """The blocking client."""
         try:
-            api = self._api = self._api or docker.from_env(max_pool_size=32).api
+            api = self._api = self._api or _connect()
             yield api
         except APIError as error:
             raise Unavailable(f"Docker refused: {str(error.explanation).rstrip('.')}.") from error
@@ -58,6 +59,23 @@ class Engine:
         self._api = None
         self.failures += 1
         return EngineDown(message)
+
+
+def _connect() -> docker.APIClient:
+    api = docker.from_env(max_pool_size=32).api
+    # A desktop client's bare PATH lacks the credential helpers, and the SDK would then fail every
+    # pull and build, even of a public image. It reloads a configuration that has no `auths`.
+    logins: Any = api._auth_configs  # type: ignore[attr-defined]
+    logins["auths"].setdefault("localhost", {})
+    if not _helper_exists(logins.creds_store):
+        logins.pop("credsStore", None)
+    helpers = logins.cred_helpers.items()
+    logins["credHelpers"] = {host: name for host, name in helpers if _helper_exists(name)}
+    return api
+
+
+def _helper_exists(name: str | None) -> bool:
+    return bool(shutil.which(f"docker-credential-{name}"))
 
 
 def _diagnose(error: Exception) -> str:

@@ -27,6 +27,11 @@ def container_config(
         "swap": {"MemorySwap": limits.memory},
         "processes": {"PidsLimit": limits.processes},
     }
+    ulimits = {"nofile": limits.open_files}
+    if is_gvisor(engine, settings):
+        # gVisor counts the program's processes itself, and needs host threads to run them.
+        ulimits["nproc"] = limits.processes
+        caps["processes"] = {"PidsLimit": 128 + 4 * limits.processes}
     host = {
         "NetworkMode": "none",
         "ReadonlyRootfs": True,
@@ -38,7 +43,7 @@ def container_config(
         "SecurityOpt": ["no-new-privileges"],  # The engine's default seccomp profile stays on.
         "IpcMode": "private",
         "CgroupnsMode": "private" if engine.get("CgroupVersion") == "2" else "",
-        "Ulimits": [{"Name": "nofile", "Soft": limits.open_files, "Hard": limits.open_files}],
+        "Ulimits": [{"Name": name, "Soft": n, "Hard": n} for name, n in ulimits.items()],
         "Runtime": settings.runtime or "",
         "LogConfig": {"Type": "none"},
         "Init": False,  # The driver must be process 1, which nothing inside can stop.
@@ -59,6 +64,11 @@ def container_config(
         **dict.fromkeys(["OpenStdin", "StdinOnce", "AttachStdin"], True),
         "HostConfig": host,
     }
+
+
+def is_gvisor(engine: Mapping[str, Any], settings: EngineSettings) -> bool:
+    runtime = settings.runtime or engine["DefaultRuntime"]
+    return "runsc" in f"{runtime} {engine['Runtimes'].get(runtime)}"
 
 
 def check_engine(engine: Mapping[str, Any], settings: EngineSettings) -> None:

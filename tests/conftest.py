@@ -1,0 +1,100 @@
+import io
+import itertools
+import os
+import shutil
+import tarfile
+import tempfile
+import uuid
+from contextlib import ExitStack, suppress
+
+import docker
+import pytest
+from hypothesis import settings
+
+from onyx.languages.registry import Registry
+from tests.support.proxy import Proxy, engine_socket
+from tests.support.second_engine import SecondEngine
+from tests.support.server import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# The developer's own configuration must not reach the tests.
+_EMPTY = tempfile.TemporaryDirectory()
+os.environ["ONYX_CONFIG_DIR"] = _EMPTY.name
+
+
+def pytest_addoption(parser):
+    parser.addoption("--mode", action="append", help="Where the contract suite runs.")
+    parser.addoption("--language", help="Run the contract suite for this language only.")
+
+
+@pytest.fixture(scope="session")
+def registry():
+    return Registry()
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return docker.from_env()
+
+
+@pytest.fixture(scope="session")
+def second_engine():
+    engine = SecondEngine().start()
+    yield engine
+    engine.destroy()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server with the default configuration, for tests that do it no harm."""
+    with Server(tmp_path_factory.mktemp("config")) as server:
+        yield server
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts a server of the test's own. The first reads its configuration from tmp_path/config."""
+    numbers = itertools.count()
+    with ExitStack() as servers:
+        yield lambda config="", **options: servers.enter_context(
+            Server(tmp_path / f"config{next(numbers) or ''}", config, **options)
+        )
+
+
+@pytest.fixture
+def proxy():
+    """A socket that leads to the real engine, once it is started."""
+    with tempfile.TemporaryDirectory() as short_path:
+        proxy = Proxy(engine_socket(), f"{short_path}/docker.sock")
+        proxy.env = {"DOCKER_HOST": f"unix://{proxy.path}"}
+        yield proxy
+        proxy.stop()
+
+
+@pytest.fixture
+def busybox(engine):
+    """Makes images that hold BusyBox and nothing else, given Dockerfile instructions to apply."""
+    made = []
+
+    def make(*changes):
+        root = io.BytesIO()
+        with tarfile.open(fileobj=root, mode="w", dereference=True) as tar:
+            tar.add(program := shutil.which("busybox"), "bin/busybox")
+            for applet in os.popen(f"{program} --list").read().split():
+                link = tarfile.TarInfo(f"bin/{applet}")
+                link.type, link.linkname = tarfile.SYMTYPE, "busybox"
+                if applet != "busybox":
+                    tar.addfile(link)
+            tar.addfile(tarfile.TarInfo("etc/passwd"))
+        made.append(f"localhost/onyx-test/{uuid.uuid4().hex[:8]}")
+        engine.api.import_image_from_data(
+            root.getvalue(), made[-1], changes=["ENV PATH=/bin", *changes]
+        )
+        return made[-1]
+
+    yield make
+    for name in made:
+        with suppress(docker.errors.NotFound):
+            engine.api.remove_image(name, force=True)

@@ -1,0 +1,57 @@
+"""The contract suite runs over every registered language, in each of these modes."""
+
+import pytest
+
+from onyx.languages.registry import Registry
+from tests.support.server import Server
+
+MODES = {
+    "warm": "",
+    "cold": "[pool]\nsize = 0",
+    "gvisor": '[engine]\nruntime = "runsc"',
+}
+
+# Tests that do not apply in a mode, and why. docs/security.md repeats this list.
+DIFFERENCES = {
+    "gvisor": {
+        "locked_down": "/proc shows neither seccomp nor no-new-privileges",
+        "usage_is_measured": "there are no cgroup files inside",
+        "killed_child_is_a_warning": "the memory cap ends the whole sandbox",
+    },
+}
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("mode", metafunc.config.getoption("mode") or MODES, scope="session")
+    fixed = any(
+        "language" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")
+    )
+    if "language" in metafunc.fixturenames and not fixed:
+        metafunc.parametrize("language", [language.name for language in Registry()])
+
+
+def pytest_collection_modifyitems(config, items):
+    only = config.getoption("language")
+
+    def applies(item):
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        if "mode" not in params:
+            return True
+        language = params["case"]["arguments"]["language"] if "case" in params else None
+        if only and params.get("language", language) != only:
+            return False
+        return not any(name in item.name for name in DIFFERENCES.get(params["mode"], ()))
+
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
+    items[:] = filter(applies, items)
+
+
+@pytest.fixture(scope="session")
+def server(mode, tmp_path_factory, registry, request):
+    env = {}
+    if mode == "gvisor":
+        engine = request.getfixturevalue("second_engine")
+        engine.load(registry)
+        env = engine.env
+    with Server(tmp_path_factory.mktemp(mode), MODES[mode], env) as server:
+        yield server

@@ -1,0 +1,67 @@
+"""A Docker engine of the tests' own, which has gVisor and may be restarted."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import docker
+
+from onyx.images.recipe import prepared_name
+from tests.support.server import eventually
+
+AS_ROOT = [] if os.geteuid() == 0 else ["sudo", "-n"]
+
+
+class SecondEngine:
+    def __init__(self):
+        self.home = Path(tempfile.mkdtemp(prefix="onyx-engine-"))
+        self.url = f"unix://{self.home}/docker.sock"
+        self.env = {"DOCKER_HOST": self.url}
+        gvisor = {"path": shutil.which("runsc"), "runtimeArgs": ["--network=none"]}
+        config = {
+            "hosts": [self.url],
+            "group": str(os.getgid()),
+            "data-root": f"{self.home}/data",
+            "exec-root": f"{self.home}/run",
+            "pidfile": f"{self.home}/pid",
+            "containerd-namespace": self.home.name.replace("_", "0"),
+            "bridge": "none",
+            "iptables": False,
+            "shutdown-timeout": 1,
+            "runtimes": {"runsc": gvisor},
+        }
+        (self.home / "daemon.json").write_text(json.dumps(config))
+
+    def start(self):
+        # Without a network namespace of its own it would delete the first engine's bridge.
+        command = ["unshare", "--net", "dockerd", f"--config-file={self.home}/daemon.json"]
+        with (self.home / "log").open("a") as log:
+            self._process = subprocess.Popen([*AS_ROOT, *command], stdout=log, stderr=log)
+        self.client = eventually(self._connect, 60)
+        return self
+
+    def stop(self):
+        subprocess.run([*AS_ROOT, "kill", (self.home / "pid").read_text()], check=True)
+        self._process.wait(60)
+
+    def destroy(self):
+        self.stop()
+        subprocess.run([*AS_ROOT, "umount", self.home / "run/netns/default"], capture_output=True)
+        subprocess.run([*AS_ROOT, "rm", "-rf", self.home], check=True)
+
+    def load(self, languages):
+        names = [prepared_name(language) for language in languages]
+        if missing := [name for name in names if not self.client.images.list(name)]:
+            with subprocess.Popen(["docker", "save", *missing], stdout=subprocess.PIPE) as save:
+                load = ["docker", "-H", self.url, "load"]
+                subprocess.run(load, stdin=save.stdout, check=True, capture_output=True)
+
+    def _connect(self):
+        assert self._process.poll() is None, (self.home / "log").read_text()[-2000:]
+        with suppress(docker.errors.DockerException):
+            return docker.DockerClient(self.url)
+        return None

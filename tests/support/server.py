@@ -1,0 +1,164 @@
+"""Onyx as a subprocess, driven over stdio with nothing between the test and the wire."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import Future
+from pathlib import Path
+
+import docker
+import jsonschema
+
+ROOT = Path(__file__).parents[2]
+ONYX = [sys.executable, "-m", "onyx"]
+
+
+def eventually(condition, within=10):
+    """The condition's first true value."""
+    deadline = time.monotonic() + within
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {within} s"
+        time.sleep(0.05)
+    return value
+
+
+def onyx(*args, env=(), stdin="", **options):
+    command = [*ONYX, *map(str, args)]
+    environment = {**os.environ, **dict(env)}
+    return subprocess.run(
+        command, input=stdin, capture_output=True, text=True, env=environment, **options
+    )
+
+
+class Reply:
+    """A tool result. The structured fields are its attributes."""
+
+    def __init__(self, raw):
+        self.raw = raw
+        self.error = raw.get("isError", False)
+        self.text = raw["content"][0]["text"]
+        self.images = [block for block in raw["content"] if block["type"] == "image"]
+        vars(self).update(raw.get("structuredContent") or {})
+
+    def __getattr__(self, name):
+        raise AttributeError(f"no {name} in: {self.text}")
+
+    def __repr__(self):
+        return f"Reply({self.text[:2000]!r})"
+
+
+class Server:
+    def __init__(self, directory, config="", env=(), flags=(), command=ONYX, cwd=None):
+        directory.mkdir(parents=True, exist_ok=True)
+        if config:
+            (directory / "images.toml").write_text(config)
+        self.env = {**os.environ, "ONYX_CONFIG_DIR": str(directory), **dict(env)}
+        self.progress = []
+        self._ids, self._pending, self._writing = itertools.count(1), {}, threading.Lock()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self.process = subprocess.Popen(
+            [*command, "serve", *map(str, flags)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=self.env,
+            cwd=cwd,
+        )
+        threading.Thread(target=self._listen, daemon=True).start()
+        client = {"name": "tests", "version": "1"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        self.request("initialize", hello).result(60)
+        self.notify("notifications/initialized")
+        self.tools = self.request("tools/list", {}).result(10)["tools"]
+        self._validator = jsonschema.Draft202012Validator(self.tools[0]["outputSchema"])
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        try:
+            self.process.wait(10)
+        finally:
+            self.process.kill()
+
+    def run(self, language, code, **arguments):
+        return self.call({"language": language, "code": code, **arguments})
+
+    def call(self, arguments):
+        return self.reply(self.request("tools/call", {"name": "run_code", "arguments": arguments}))
+
+    def begin(self, language, code, **arguments):
+        arguments = {"language": language, "code": code, **arguments}
+        return self.request("tools/call", {"name": "run_code", "arguments": arguments})
+
+    def reply(self, call, within=200):
+        reply = Reply(call.result(within))
+        if not reply.error:
+            self._validator.validate(reply.raw["structuredContent"])
+        assert len(json.dumps(reply.raw, ensure_ascii=False).encode()) < 1_000_000
+        return reply
+
+    def cancel(self, call):
+        self.notify("notifications/cancelled", {"requestId": call.id})
+
+    def request(self, method, params):
+        call = Future()
+        call.id = next(self._ids)
+        self._pending[call.id] = call
+        params = {**params, "_meta": {"progressToken": call.id}}
+        self._write({"id": call.id, "method": method, "params": params})
+        return call
+
+    def notify(self, method, params=None):
+        self._write({"method": method, "params": params or {}})
+
+    @property
+    def log(self):
+        return os.pread(self._log.fileno(), 1 << 24, 0).decode()
+
+    def containers(self, engine=None):
+        """Every container of this server, in whatever state."""
+        api = (engine or docker.from_env(environment=self.env)).api
+        try:
+            return api.containers(all=True, filters={"label": f"onyx.pid={self.process.pid}"})
+        finally:
+            api.close()
+
+    def running(self, command, engine):
+        """The id of the container in which a process has this in its command line."""
+
+        def search():
+            for container in self.containers(engine):
+                try:
+                    if command in str(engine.api.top(container["Id"])["Processes"]):
+                        return container["Id"]
+                except docker.errors.APIError:
+                    continue
+            return None
+
+        return eventually(search, 20)
+
+    def _write(self, message):
+        with self._writing:
+            self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+            self.process.stdin.flush()
+
+    def _listen(self):
+        try:
+            for line in self.process.stdout:
+                message = json.loads(line)  # Anything else on stdout fails every pending call.
+                if message.get("method") == "notifications/progress":
+                    self.progress.append(message["params"].get("message"))
+                elif "result" in message:
+                    self._pending.pop(message["id"]).set_result(message["result"])
+                elif "error" in message:
+                    self._pending.pop(message["id"]).set_exception(RuntimeError(message["error"]))
+        finally:
+            for call in list(self._pending.values()):
+                call.set_exception(RuntimeError(f"the server went away: {self.log[-3000:]}"))
