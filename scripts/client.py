@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import psutil
 from fastmcp import Client
 from fastmcp.client.transports import StdioTransport
 
@@ -18,3 +19,9 @@ def onyx_client(**env: str) -> Client[Any]:
         log_file=Path(os.devnull),
     )
     return Client(transport)
+
+
+def server_process() -> psutil.Process:
+    """The one server that this process has started."""
+    [server] = [child for child in psutil.Process().children() if "serve" in child.cmdline()]
+    return server

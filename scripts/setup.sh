@@ -60,6 +60,7 @@ start_engine() {
   if [ -d /run/systemd/system ]; then
     as_root systemctl start docker
   else
+    # shellcheck disable=SC2016
     as_root sh -c 'PATH=$PATH:/usr/sbin:/sbin setsid dockerd </dev/null >/var/log/dockerd.log 2>&1 &'
   fi
   for _ in $(seq 60); do

@@ -16,6 +16,7 @@ DIFFERENCES = {
     "gvisor": {
         "locked_down": "/proc shows neither seccomp nor no-new-privileges",
         "usage_is_measured": "there are no cgroup files inside",
+        "signals_everything": "a program can stop or kill process 1",
         "killed_child_is_a_warning": "the memory cap ends the whole sandbox",
     },
 }

@@ -46,7 +46,7 @@ def test_a_compile_warning_does_not_reach_the_programs_streams(server):
     ("code", "hint"),
     [
         ("import no_such_module", "not installed"),
-        ("open('/usr/x', 'w')", "writable"),
+        ("open('/var/tmp/x', 'w')", "writable"),
         ("input()", "`stdin`"),
         ("f = open('/tmp/big', 'wb')\nwhile True: f.write(bytes(10**7))", "256 MiB"),
         ("raise OSError(101, 'Network is unreachable')", "no network"),

@@ -42,6 +42,24 @@ function lendCommonJs(code, file) {
   });
 }
 
+/** Node queues in memory what a full pipe will not take, and loses it on a crash or a timeout. */
+function writeThrough(stream) {
+  const { writeSync } = fs;
+  stream._handle.setBlocking(true);
+  stream._writev = null;
+  stream._write = (chunk, encoding, done) => {
+    const data = Buffer.from(chunk, encoding);
+    for (let at = 0; at < data.length; ) {
+      try {
+        at += writeSync(stream.fd, data, at);
+      } catch (error) {
+        if (error.code !== 'EAGAIN') return done(error);
+      }
+    }
+    return done();
+  };
+}
+
 function packageType() {
   try {
     return JSON.parse(fs.readFileSync('package.json', 'utf8')).type;
@@ -63,8 +81,7 @@ function run(source, args) {
   setImmediate(Module.runMain, file);
 }
 
-// Node queues in memory what a full pipe will not take, and loses it on a crash or a timeout.
-for (const stream of [process.stdout, process.stderr]) stream._handle.setBlocking(true);
+[process.stdout, process.stderr].forEach(writeThrough);
 require('node:util').format('%s', [{}]); // Loads now what console.log would load later.
 
 reply(0);

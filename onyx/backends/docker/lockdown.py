@@ -31,7 +31,7 @@ def container_config(
     if is_gvisor(engine, settings):
         # gVisor counts the program's processes itself, and needs host threads to run them.
         ulimits["nproc"] = limits.processes
-        caps["processes"] = {"PidsLimit": 128 + 4 * limits.processes}
+        caps["processes"] = {"PidsLimit": 128 + 10 * limits.processes}
     host = {
         "NetworkMode": "none",
         "ReadonlyRootfs": True,

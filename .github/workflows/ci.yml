@@ -1,0 +1,44 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  lint:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: make lint
+
+  upstream-images:
+    name: ${{ matrix.language }} on its upstream image
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      matrix:
+        language: ${{ fromJSON(needs.languages.outputs.names) }}
+    needs: languages
+    env:
+      ONYX_IMAGE_SOURCE: registry
+      LANGUAGE_NAME: ${{ matrix.language }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: make pull-images LANGUAGES="$LANGUAGE_NAME"
+      - run: .venv/bin/pytest tests/contract --mode warm --mode cold --language "$LANGUAGE_NAME"
+
+  languages:
+    runs-on: ubuntu-24.04
+    outputs:
+      names: ${{ steps.list.outputs.names }}
+    steps:
+      - uses: actions/checkout@v4
+      - id: list
+        run: |
+          names=$(basename -s .py executors/*.py | jq --raw-input . | jq --slurp --compact-output .)
+          echo "names=$names" >>"$GITHUB_OUTPUT"

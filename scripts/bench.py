@@ -1,0 +1,226 @@
+"""Measures Onyx against plain `docker run` and the bare toolchain. docs/speed.md has the method."""
+
+import argparse
+import asyncio
+import itertools
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import docker
+import psutil
+from fastmcp import Client
+
+from onyx.images.recipe import base_name
+from onyx.languages.registry import Registry
+from scripts.chart import draw
+from scripts.client import onyx_client, server_process
+
+Way = Callable[[str, int], Awaitable[float]]
+"""Runs a language's program so that it prints a number, and returns the milliseconds taken."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    code: str
+    source: str
+    plain: str
+    """The plain toolchain's command, at Onyx's optimisation level."""
+    target: int
+
+
+WORKLOADS = {
+    "python": Workload("print(%d)", "main.py", "python3 -u main.py", 15),
+    "node": Workload("console.log(%d)", "main.js", "node main.js", 8),
+    "java": Workload(
+        "public class Main { public static void main(String[] a) { System.out.println(%d); } }",
+        "Main.java",
+        "javac Main.java && java -ea Main",
+        10,
+    ),
+    "c": Workload(
+        '#include <stdio.h>\nint main(void) { printf("%%d\\n", %d); }',
+        "main.c",
+        "gcc -std=gnu17 -O2 -pthread main.c -o main -lm && ./main",
+        4,
+    ),
+    "cpp": Workload(
+        "#include <bits/stdc++.h>\nint main() { std::cout << %d << std::endl; }",
+        "main.cpp",
+        "g++ -std=gnu++20 -O2 -pthread main.cpp -o main && ./main",
+        4,
+    ),
+    "rust": Workload(
+        'fn main() { println!("{}", %d); }',
+        "main.rs",
+        "rustc --edition=2021 -O -Coverflow-checks -Cdebug-assertions main.rs && ./main",
+        2,
+    ),
+}
+
+LOCKED_DOWN = (
+    "--rm -i --network=none --read-only --user=1000:1000 --cap-drop=ALL --log-driver=none "
+    "--security-opt=no-new-privileges --cpus=1 --memory=1g --memory-swap=1g --pids-limit=128 "
+    "--tmpfs=/workspace:exec,size=256m,uid=1000 --tmpfs=/tmp:exec,size=256m --workdir=/workspace"
+)
+
+numbers = itertools.count(1000)
+
+
+def check(name: str, number: int, output: object) -> None:
+    if output != f"{number}\n":
+        raise SystemExit(f"{name} should have printed {number}, not {output!r}")
+
+
+def through(client: Client[Any]) -> Way:
+    async def call(name: str, number: int) -> float:
+        arguments = {"language": name, "code": WORKLOADS[name].code % number}
+        began = time.perf_counter()
+        reply = await client.call_tool_mcp("run_code", arguments)
+        elapsed = time.perf_counter() - began
+        check(name, number, (reply.structured_content or {}).get("stdout", reply.content))
+        return elapsed * 1000
+
+    return call
+
+
+def in_docker(name: str, number: int, script: str) -> tuple[float, str]:
+    """The milliseconds that `docker run` took, and its stderr."""
+    workload, image = WORKLOADS[name], base_name(Registry().find(name))
+    command = ["docker", "run", *LOCKED_DOWN.split(), "--entrypoint=bash", image, "-c"]
+    began = time.perf_counter()
+    done = subprocess.run(
+        [*command, f"cat >{workload.source}; {script}"],
+        input=workload.code % number,
+        capture_output=True,
+        text=True,
+    )
+    elapsed = time.perf_counter() - began
+    check(name, number, done.stdout)
+    return elapsed * 1000, done.stderr
+
+
+async def docker_run(name: str, number: int) -> float:
+    return in_docker(name, number, WORKLOADS[name].plain)[0]
+
+
+async def bare(name: str, number: int) -> float:
+    timed = f"sleep 0.2; TIMEFORMAT=%R; time {{ {WORKLOADS[name].plain}; }}"
+    return 1000 * float(in_docker(name, number, timed)[1])
+
+
+async def sample(way: Way, name: str, pause: float) -> float:
+    await asyncio.sleep(pause)
+    return await way(name, next(numbers))
+
+
+def spread(samples: list[float]) -> str:
+    p95 = statistics.quantiles(samples, n=20, method="inclusive")[-1]
+    return f"{statistics.median(samples):.0f} / {p95:.0f}"
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+async def latency(ways: dict[str, Way], options: argparse.Namespace) -> None:
+    header(
+        "median / p95, ms",
+        *ways,
+        "docker run ÷ warm",
+        "target",
+        "bare ÷ warm",
+        "docker run ÷ empty",
+    )
+    medians = {}
+    for name in options.languages:
+        for way in ways.values():
+            await sample(way, name, 0)  # Fills the pool and the page cache.
+        samples: dict[str, list[float]] = {label: [] for label in ways}
+        for _ in range(options.rounds):
+            for label, way in ways.items():
+                # The short pause lets the clean-up and the refill of the call before finish.
+                pause = options.pause if label == "Onyx warm" else 2.5 if name == "java" else 0.7
+                samples[label].append(await sample(way, name, pause))
+        medians[name] = {label: statistics.median(each) for label, each in samples.items()}
+        warm, empty, plain, toolchain = medians[name].values()
+        ratios = f"{plain / warm:.1f}x", f"{WORKLOADS[name].target}x", f"{toolchain / warm:.1f}x"
+        row(name, *map(spread, samples.values()), *ratios, f"{plain / empty:.2f}x")
+    if options.chart:
+        options.chart.write_text(draw(medians), encoding="utf-8")
+
+
+async def throughput(warm: Way, options: argparse.Namespace) -> None:
+    header("calls a second, back to back", "Onyx", "docker run")
+    for name in options.languages:
+        rates = []
+        for way in warm, docker_run:
+            await sample(way, name, 3)  # Uses up the spare, which would flatter the rate.
+            elapsed = sum([await sample(way, name, 0) for _ in range(2 * options.rounds)])
+            rates.append(f"{2000 * options.rounds / elapsed:.2f}")
+        row(name, *rates)
+
+
+async def footprint(directory: Path) -> None:
+    names = [language.name for language in Registry()]
+    (directory / "images.toml").write_text(f"[pool]\nwarm = {names}")
+    began = time.perf_counter()
+    async with onyx_client(ONYX_CONFIG_DIR=str(directory)) as client:
+        await client.list_tools()
+        print(f"\nStart-up, to the tool's listing: {time.perf_counter() - began:.2f} s")
+        await asyncio.sleep(20)
+        server, api = server_process(), docker.from_env().api
+        ids = [each["Id"] for each in api.containers(filters={"label": f"onyx.pid={server.pid}"})]
+        server.cpu_percent()
+        stats: list[Any] = [api.stats(each, stream=False) for each in ids]
+        sandboxes = sum(each["memory_stats"]["usage"] for each in stats) / 1e6
+        spent = sum(
+            each["cpu_stats"]["cpu_usage"]["total_usage"]
+            - each["precpu_stats"]["cpu_usage"]["total_usage"]
+            for each in stats
+        )
+        own = server.memory_full_info().uss / 1e6
+        print(
+            f"Idle with {len(ids)} languages warm: {sandboxes + own + shims(ids):.0f} MB "
+            f"(sandboxes {sandboxes:.0f}, server {own:.0f}, the engine's shims {shims(ids):.0f}); "
+            f"CPU: sandboxes {spent / 1e7:.1f}%, server {server.cpu_percent():.1f}%"
+        )
+
+
+def shims(ids: list[str]) -> float:
+    """Megabytes in the engine's helper processes, where they are on this host and can be read."""
+    return sum(
+        float(process.info["memory_full_info"].uss) / 1e6
+        for process in psutil.process_iter(["cmdline", "memory_full_info"])
+        if process.info["memory_full_info"] and set(ids) & set(process.info["cmdline"] or ())
+    )
+
+
+async def main(options: argparse.Namespace, directory: Path) -> None:
+    (directory / "images.toml").write_text("[pool]\nsize = 0")
+    async with onyx_client() as pooled, onyx_client(ONYX_CONFIG_DIR=str(directory)) as unpooled:
+        ways = {"Onyx warm": through(pooled), "Onyx, empty pool": through(unpooled)}
+        await latency(ways | {"docker run": docker_run, "bare toolchain": bare}, options)
+        await throughput(through(pooled), options)
+    await footprint(directory)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("languages", nargs="*", default=list(WORKLOADS))
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--pause", type=float, default=4, help="seconds before each warm call")
+    parser.add_argument("--chart", type=Path, help="where to write an SVG of the medians")
+    with tempfile.TemporaryDirectory() as scratch:
+        asyncio.run(main(parser.parse_args(), Path(scratch)))
