@@ -23,8 +23,7 @@ class Execution:
 
     async def send(self) -> None:
         """Nothing of the call's has run when this fails, so it is safe to try elsewhere."""
-        path = f"{self._request.language.workspace}/{self._plan.source}"
-        await self.sandbox.write({path: File(self._request.code.encode())}, self._plan.source)
+        await self.sandbox.write_source(self._plan.source, self._request.code)
         if self._request.stdin:
             await self.sandbox.feed(self._request.stdin)
 

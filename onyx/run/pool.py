@@ -36,6 +36,11 @@ class Pool:
                 spare.result().discard()
         return await Sandbox.start(self._backend, language)
 
+    def retire(self, sandbox: Sandbox) -> None:
+        """Destroys a used sandbox and starts another, once the reply is on its way."""
+        asyncio.get_running_loop().call_later(_REPLY_SECONDS, sandbox.discard)
+        self.keep_warm(sandbox.language)
+
     def keep_warm(self, language: Language) -> None:
         """Refills the language's spares soon, and restarts its idle time."""
         if self._settings.size and not self._closed:

@@ -61,8 +61,7 @@ class Runner:
             except Lost as lost:
                 raise OutcomeUnknown(f"The sandbox was lost during the run: {lost}.") from None
             finally:
-                execution.sandbox.discard()
-                self._pool.keep_warm(language)
+                self._pool.retire(execution.sandbox)
 
     async def _send(self, request: Request) -> Execution:
         """A spare may have died unnoticed. Since no code has run yet, the next one is tried."""

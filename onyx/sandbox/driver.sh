@@ -26,6 +26,12 @@ unpack() {
   report finished $?
 }
 
+# put PATH TEXT: quicker than `unpack` for one short file, since it starts no process.
+put() {
+  printf %s "$2" 2>&3 >"$1"
+  report finished $?
+}
+
 # feed BYTES: the program's input follows on stdin. A waiting launcher has this very file open.
 feed() {
   [ -f /onyx/stdin ] && head -c "$1" >/onyx/stdin 2>&3

@@ -44,6 +44,7 @@ class Link:
         self.container = container
         self.latest = Report("started", 0, cpu_ns=0, memory_kills=0)
         nonce = secrets.token_hex(12)
+        self._sending = asyncio.Lock()
         self._preamble = f"nonce={nonce}\n"
         self._scanners = {STDOUT: Scanner(nonce), STDERR: Scanner(nonce)}
         self._reports: dict[int, list[Report]] = {STDOUT: [], STDERR: []}
@@ -51,7 +52,8 @@ class Link:
     async def send(self, *commands: str, payload: bytes = b"") -> None:
         line, self._preamble = f"{self._preamble}{'; '.join(commands)}\n", ""
         try:
-            await self.container.send(line.encode() + payload)
+            async with self._sending:
+                await self.container.send(line.encode() + payload)
         except ConnectionError:
             raise Lost("the container is gone") from None
 

@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal, Self
@@ -29,6 +30,7 @@ _LAYOUT = {
     "/onyx/replies": PIPE,
 }
 _ENDS = ("exited", "finished", "missing")
+_INLINE = 4096
 _CHORE_SECONDS = 30
 _STOP_SECONDS = 1.5
 _GRACE_SECONDS = 3
@@ -49,6 +51,7 @@ class Sandbox:
     def __init__(self, language: Language, container: Container) -> None:
         self.language = language
         self._link = Link(container)
+        self._used = False
 
     @classmethod
     async def start(cls, backend: Backend, language: Language) -> Self:
@@ -76,11 +79,19 @@ class Sandbox:
         """Lets the container live this long even if the host falls silent, and little longer."""
         await self._link.send(_deadline(seconds + 60))
 
-    async def write(self, entries: Mapping[str, File], main: str = "") -> None:
-        """Writes files by absolute path. `main` is the source's name in the workspace."""
+    async def write(self, entries: Mapping[str, File]) -> None:
+        """Writes files by absolute path."""
         archive = pack(entries)
-        naming = [f"main={command(main)}"] if main else []
-        await self._chore(*naming, command("unpack", len(archive)), payload=archive)
+        await self._chore(command("unpack", len(archive)), payload=archive)
+
+    async def write_source(self, name: str, code: str) -> None:
+        path, naming = f"{self.language.workspace}/{name}", f"main={command(name)}"
+        # The shell reads a line a byte at a time, and would block on a pipe left under that name.
+        if len(code) < _INLINE and "\0" not in code and "/" not in name and not self._used:
+            await self._chore(naming, command("put", path, code))
+        else:
+            await self._link.send(naming)
+            await self.write({path: File(code.encode())})
 
     async def feed(self, stdin: bytes) -> None:
         await self._chore(command("feed", len(stdin)), payload=stdin)
@@ -137,8 +148,10 @@ class Sandbox:
     ) -> Outcome:
         before, began = self._link.latest, time.monotonic()
         ending: Ending = "exit"
+        self._used = True
+        last_resort = asyncio.create_task(self._set_deadline(seconds))
         try:
-            await self._link.send(command(verb, *words), _deadline(seconds + _GRACE_SECONDS))
+            await self._link.send(command(verb, *words))
             report = await self._link.wait(_ENDS, output, seconds)
             elapsed = time.monotonic() - began
             if not report:
@@ -150,7 +163,14 @@ class Sandbox:
             if not await self._ran_out_of_memory():
                 raise
             return Outcome("out_of_memory", None, time.monotonic() - began, None, None, True)
+        finally:
+            last_resort.cancel()
         return _outcome(ending, report, elapsed, before, self._link.latest)
+
+    async def _set_deadline(self, seconds: float) -> None:
+        await asyncio.sleep(0.1)  # Most steps are over by then, and are spared a process.
+        with suppress(Lost):
+            await self._link.send(_deadline(seconds + _GRACE_SECONDS))
 
     async def _stop(self, output: Output) -> None:
         """Kills every process, and takes in what they had written by then."""

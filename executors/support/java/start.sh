@@ -10,7 +10,10 @@ else # An image that `onyx pull` has not prepared.
   build $launcher && mkdir -p $entry/onyx && mv $launcher/onyx/Entry.class $entry/onyx || exit
 fi
 
+# Lets malloc hand back what the JIT compiler is done with, so that a waiting JVM stays small.
+export MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=16384
+
 # The program's classes will appear in /onyx/build, where the usual class loader finds them.
 set -f
-exec java $options -Xms8m -Xmx$((ONYX_MEMORY_MIB * 3 / 4))m -XX:ActiveProcessorCount="$ONYX_CPUS" \
+exec java $options -Xms8m -XX:-ShrinkHeapInSteps -Xmx$((ONYX_MEMORY_MIB * 3 / 4))m -XX:ActiveProcessorCount="$ONYX_CPUS" \
   -XX:ErrorFile=/tmp/crash.log -Xbootclasspath/a:$entry -cp $launcher:/onyx/build:. onyx.Entry

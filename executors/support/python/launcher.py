@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import _ast
 import builtins
+import gc
 import os
 import sys
 
@@ -95,6 +96,7 @@ def launch() -> int:
     vars(main).update(__builtins__=builtins, __annotations__={}, __cached__=None)
     sys.modules["__main__"] = main
     sys.path[0] = os.getcwd()
+    gc.freeze()  # Spares the collection at exit everything that exists by now.
     reply(0)
     _, source, *args = next_job()
     return run(main, source, args)
