@@ -6,6 +6,13 @@ class Bash(Executor):
     aliases = ("sh", "shell")
     description = "coreutils and python3"
     source = "main.sh"
+    support = "support/python"  # A script's python3 gets packages and plots too.
     run = ("bash", "main.sh")
-    env = {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    installer = "pip"
+    env = {
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONPATH": "/onyx/support/site:/onyx/packages",
+        "MPLBACKEND": "agg",
+    }
     self_test = "echo $((6 * 7))"

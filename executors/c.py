@@ -7,7 +7,7 @@ class C(Executor):
     source = "main.c"
     support = "support/c"
     compile = (
-        *("gcc", "-std=gnu17", "-O2", "-pipe", "-pthread", "-B/opt/onyx/linker"),
+        *("gcc", "-std=gnu17", "-O2", "-pipe", "-pthread", "-iquote.", "-B/opt/onyx/linker"),
         # libm is named before any source, so the linker must not drop it as unused.
         *("-o", "/onyx/build/main", "-Wl,--no-as-needed", "-lm", "main.c"),
     )

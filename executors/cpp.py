@@ -8,6 +8,6 @@ class Cpp(Executor):
     source = "main.cpp"
     support = "support/cpp"
     compile = ("sh", "/onyx/support/compile.sh", "main.cpp")
-    companions = (".cpp", ".cc", ".cxx")
+    companions = (".cpp", ".cc", ".cxx", ".c")
     run = ("stdbuf", "-o0", "/onyx/build/main")  # A crash would lose what stdio had buffered.
     self_test = '#include <iostream>\nint main() { std::cout << 6 * 7 << "\\n"; }'

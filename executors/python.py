@@ -9,5 +9,12 @@ class Python(Executor):
     support = "support/python"
     launcher = ("python3", "/onyx/support/launcher.py")
     run = ("run", "main.py")
-    env = {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    run_in_session = ("converse", "main.py")
+    installer = "pip"
+    env = {
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONPATH": "/onyx/support/site:/onyx/packages",
+        "MPLBACKEND": "agg",
+    }
     self_test = "print(6 * 7)"

@@ -13,9 +13,17 @@ class File:
     kind: bytes = tarfile.REGTYPE
     link: str = ""
 
+    @property
+    def executable(self) -> bool:
+        return bool(self.mode & 0o100)
+
 
 FOLDER = File(mode=0o755, kind=tarfile.DIRTYPE)
 PIPE = File(kind=tarfile.FIFOTYPE)
+
+
+def link_to(target: str) -> File:
+    return File(kind=tarfile.SYMTYPE, link=target)
 
 
 def pack(files: Mapping[str, File]) -> bytes:

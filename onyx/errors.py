@@ -1,8 +1,5 @@
 """The failures that reach a caller. Whatever a program itself does is a verdict instead."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-
 
 class OnyxError(Exception):
     """A failure whose message names the cause and the cure."""
@@ -31,10 +28,5 @@ def explain(error: OnyxError) -> str:
             f"{error} The outcome is unknown: your code may have run, wholly or in part. "
             "It was not run again; call again if that is safe."
         )
-    return f"{error} Your code did not run."
-
-
-def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence naming the nearest right spelling, or nothing if none is near."""
-    nearest = get_close_matches(word[:100], list(known), n=1)
-    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+    gap = "" if str(error).endswith("\n") else " "
+    return f"{error}{gap}Your code did not run."

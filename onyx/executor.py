@@ -17,6 +17,9 @@ class Executor:
     description: str = ""
     """A few words for the model, such as the standard or the flags in force."""
 
+    image: str = ""
+    """The image to use if images.toml names none."""
+
     source: str
     """The file that the code is written to. If it takes another name, the commands follow."""
 
@@ -43,6 +46,12 @@ class Executor:
 
     launcher: Sequence[str] = ()
     """A runtime that starts before the code arrives. `compile` and `run` are then its jobs."""
+
+    run_in_session: Sequence[str] = ()
+    """The launcher's job in place of `run` in a session, if it can keep variables between calls."""
+
+    installer: str = ""
+    """pip or npm, for a language that takes `packages`."""
 
     def source_for(self, code: str) -> str:
         """The file name for this code, in a language where that depends on the code."""

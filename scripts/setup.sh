@@ -100,6 +100,8 @@ test_tools() {
   missing=''
   has runsc || missing="$missing runsc"
   has busybox || missing="$missing busybox-static"
+  has docker || missing="$missing docker-cli"
+  has ip || missing="$missing iproute2"
   has git || missing="$missing git"
   has mmdebstrap || missing="$missing mmdebstrap debian-archive-keyring uidmap"
   has docker-compose || docker compose version >/dev/null 2>&1 || missing="$missing docker-compose"

@@ -64,6 +64,18 @@ def serve(tmp_path):
 
 
 @pytest.fixture
+def put(tmp_path):
+    """Writes files, given by their paths under the test's directory."""
+
+    def write(files):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    return write
+
+
+@pytest.fixture
 def proxy():
     """A socket that leads to the real engine, once it is started."""
     with tempfile.TemporaryDirectory() as short_path:

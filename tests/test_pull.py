@@ -8,7 +8,7 @@ import docker
 import pytest
 import requests
 
-from onyx.config.schema import DebianRecipe
+from onyx.config.language import DebianRecipe
 from onyx.images import debian
 from onyx.images.recipe import base_name, prepared_name
 from onyx.languages.registry import Registry

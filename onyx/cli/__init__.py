@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from onyx.cli import doctor, install, pull, run, serve
+from onyx.cli import doctor, install, languages, pull, run, serve
 from onyx.errors import OnyxError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -14,6 +14,7 @@ app.command(context_settings={"allow_interspersed_args": False})(run.run)
 app.command()(pull.pull)
 app.command()(pull.prune)
 app.command()(doctor.doctor)
+app.command()(languages.languages)
 app.command()(install.install)
 
 

@@ -3,19 +3,43 @@
 import sys
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from onyx.backends.docker.backend import DockerBackend
+from onyx.config.load import Tables
 from onyx.languages.language import Language
 from onyx.languages.registry import Registry
 from onyx.run.runner import Runner
+
+ProjectRoots = Annotated[
+    list[Path] | None,
+    typer.Option("--project-root", help="Let calls work on copies of folders under this one."),
+]
+OutputDir = Annotated[Path | None, typer.Option(help="Save each run's files in a folder here.")]
+
+
+async def say_progress(message: str) -> None:
+    say(message)
 
 
 def say(message: str) -> None:
     print(f"onyx: {message}", file=sys.stderr)
 
 
-def load_registry() -> Registry:
-    registry = Registry()
+def file_flags(roots: Iterable[Path] | None, output_dir: Path | None) -> Tables:
+    """--project-root and --output-dir, as the settings that they stand for."""
+    flags = {
+        "project_roots": [root.expanduser().absolute() for root in roots or ()],
+        "output_dir": output_dir and output_dir.expanduser().absolute(),
+    }
+    return {"files": {key: value for key, value in flags.items() if value}}
+
+
+def load_registry(flags: Tables | None = None) -> Registry:
+    registry = Registry(flags=flags)
     for problem in registry.problems:
         say(f"skipped {problem}")
     return registry

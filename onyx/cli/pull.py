@@ -1,5 +1,6 @@
 """onyx pull and onyx prune"""
 
+import asyncio
 from typing import Annotated
 
 import typer
@@ -9,12 +10,15 @@ from rich.markup import escape
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from onyx.backends.docker.engine import Engine, EngineDown
-from onyx.cli.common import chosen, load_registry
-from onyx.errors import Unavailable
+from onyx.backends.docker.restricted import firewall_for
+from onyx.background import silently
+from onyx.cli.common import chosen, load_registry, one_off_runner
+from onyx.errors import OnyxError
 from onyx.images import store
 from onyx.images.debian import BuilderMissing
 from onyx.images.store import Source
 from onyx.languages.language import Language
+from onyx.languages.registry import Registry
 
 BUILDER_MISSING = 3
 """The exit code on which the Makefile installs mmdebstrap and tries again."""
@@ -28,7 +32,8 @@ def pull(
     ] = Source.AUTO,
 ) -> None:
     """Get and prepare the languages' images."""
-    wanted = chosen(load_registry(), languages)
+    registry = load_registry()
+    wanted = _with_helpers(chosen(registry, languages))
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
     engine, exit_code = Engine(), 0
     with Progress(
@@ -38,9 +43,13 @@ def pull(
             try:
                 with engine.api() as api:
                     _pull_one(api, language, source, bars)
+                if language.packages:
+                    _print(bars, f"{language.name}: Fetching {', '.join(language.packages)}")
+                    asyncio.run(_fetch_packages(registry, language))
+                _print(bars, f"{language.name}: ready")
             except EngineDown:
                 raise
-            except Unavailable as error:
+            except OnyxError as error:
                 _print(bars, f"{language.name}: {error}")
                 exit_code = max(
                     exit_code, BUILDER_MISSING if isinstance(error, BuilderMissing) else 1
@@ -51,8 +60,15 @@ def pull(
 def prune() -> None:
     """Remove the prepared images that no language uses any more."""
     with Engine().api() as api:
-        removed = [f"Removed {name}" for name in store.prune(api, load_registry())]
+        removed = [
+            f"Removed {name}" for name in store.prune(api, _with_helpers(list(load_registry())))
+        ]
     print("\n".join(removed) or "Nothing is stale.")
+
+
+def _with_helpers(languages: list[Language]) -> list[Language]:
+    restricted = [each for each in languages if each.settings.network == "restricted"]
+    return [*languages, *map(firewall_for, restricted[:1])]
 
 
 def _pull_one(api: APIClient, language: Language, source: Source, bars: Progress) -> None:
@@ -70,7 +86,11 @@ def _pull_one(api: APIClient, language: Language, source: Source, bars: Progress
         store.make_image(api, language, source, report, lambda message: _print(bars, message))
     finally:
         bars.remove_task(bar)
-    _print(bars, f"{language.name}: ready")
+
+
+async def _fetch_packages(registry: Registry, language: Language) -> None:
+    async with one_off_runner(registry) as runner:
+        await runner.fetch_listed_packages(language, silently)
 
 
 def _print(bars: Progress, message: str) -> None:

@@ -1,6 +1,7 @@
 """Lays the user's images.toml over the bundled one, and says exactly what is wrong with it."""
 
 import codecs
+import json
 import re
 import tomllib
 from pathlib import Path
@@ -8,27 +9,64 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from onyx.config.language import LanguageSettings
 from onyx.config.paths import bundled_dir
-from onyx.config.schema import Limits, Settings
-from onyx.errors import ConfigError, suggest
+from onyx.config.schema import Settings
+from onyx.errors import ConfigError
 from onyx.units import show_size
+from onyx.words import suggest
 
 Tables = dict[str, Any]
 
-_IMAGE_KEYS = {"image", "image_of"}
+_IMAGE_KEYS = ("image", "image_of", "dockerfile")
 
 
-def load_settings(directory: Path) -> Settings:
-    path = directory / "images.toml"
-    bundled = _read_toml(bundled_dir() / "images.toml")
-    own = _read_toml(path) if path.exists() else {}
-    _drop_replaced_images(bundled, own)
-    tables = overlay(bundled, own)
-    _inherit_limits(tables)
-    try:
-        return Settings.model_validate(tables)
-    except ValidationError as error:
-        raise ConfigError(f"{path}: {first_fault(error)}") from None
+class Config:
+    def __init__(self, directory: Path, flags: Tables) -> None:
+        """`flags` are the command line's settings, which come before either file's."""
+        self.path = directory / "images.toml"
+        bundled = _read_toml(bundled_dir() / "images.toml")
+        own = _read_toml(self.path) if self.path.exists() else {}
+        try:
+            self.settings = Settings.model_validate(overlay(overlay(bundled, own), flags))
+        except ValidationError as error:
+            raise ConfigError(f"{self.path}: {first_fault(error)}") from None
+        self._bundled_languages: dict[str, Tables] = bundled["languages"]
+        self.own_languages: dict[str, Tables] = own.get("languages", {})
+
+    def language(self, name: str, defaults: Tables | None = None) -> LanguageSettings:
+        """The user's table, over `defaults` or else the bundled one, over the overall limits."""
+        table = self._table(name, defaults)
+        if isinstance(lender := table.get("image_of"), str):
+            lenders = [
+                each for each in self.settings.languages if not self._table(each).get("image_of")
+            ]
+            if lender not in lenders:
+                raise ConfigError(
+                    f"{self.path}: languages.{name}.image_of: {lender!r} is not a table with an "
+                    f"image of its own.{suggest(lender, lenders)}"
+                )
+            lent = self.language(lender)
+            borrowed = {key: getattr(lent, key) for key in (*_IMAGE_KEYS, "debian")}
+            return self._validate(name, table).model_copy(update=borrowed)
+        return self._validate(name, table)
+
+    def _table(self, name: str, defaults: Tables | None = None) -> Tables:
+        under = dict(self._bundled_languages.get(name, {}) if defaults is None else defaults)
+        own = self.own_languages.get(name, {})
+        # A bundled Debian recipe stands in for the bundled image, never for one the user chose.
+        if any(own[key] != under.get(key) for key in own.keys() & _IMAGE_KEYS):
+            for key in (*_IMAGE_KEYS, "debian"):
+                under.pop(key, None)
+        return overlay(overlay({"limits": self.settings.limits.model_dump()}, under), own)
+
+    def _validate(self, name: str, table: Tables) -> LanguageSettings:
+        if isinstance(dockerfile := table.get("dockerfile"), str):
+            table = table | {"dockerfile": self.path.parent / Path(dockerfile).expanduser()}
+        try:
+            return LanguageSettings.model_validate(table)
+        except ValidationError as error:
+            raise ConfigError(f"{self.path}: {first_fault(error, 'languages', name)}") from None
 
 
 def overlay(under: Tables, over: Tables) -> Tables:
@@ -51,10 +89,10 @@ def read_text(path: Path) -> str:
         raise ConfigError(f"{path}: byte {error.start} is not UTF-8. Save it as UTF-8.") from None
 
 
-def first_fault(error: ValidationError) -> str:
+def first_fault(error: ValidationError, *table: str) -> str:
     """The key at fault and what is wrong with it, in a sentence."""
     fault = error.errors()[0]
-    key = ".".join(str(part) for part in fault["loc"])
+    key = ".".join(str(part) for part in (*table, *fault["loc"]))
     message = fault["msg"].removeprefix("Value error, ")
     if fault["type"] == "literal_error":
         choices = re.findall(r"'(.*?)'", fault["ctx"]["expected"])
@@ -63,7 +101,7 @@ def first_fault(error: ValidationError) -> str:
         message = f"must be at least {show_size(fault['ctx']['ge'])}. Is the unit missing?"
     elif fault["type"] == "tuple_type":
         message = "must be a list in square brackets"
-    elif fault["type"] == "model_type":
+    elif fault["type"] in ("model_type", "dict_type"):
         message = "must be a table"
     message = message if message.endswith((".", "?")) else f"{message}."
     return f"{key}: {message}" if key else message
@@ -76,26 +114,14 @@ def _read_toml(path: Path) -> Tables:
         raise ConfigError(f"{path}: {error}.") from None
 
 
-def _language_tables(tables: Tables) -> dict[str, Tables]:
-    """Whatever has the wrong shape is left for validation to name."""
-    languages = tables.get("languages")
-    if not isinstance(languages, dict):
-        return {}
-    return {name: table for name, table in languages.items() if isinstance(table, dict)}
-
-
-def _drop_replaced_images(bundled: Tables, own: Tables) -> None:
-    """A bundled Debian recipe stands in for the bundled image, never for one the user chose."""
-    for name, table in _language_tables(own).items():
-        default = bundled["languages"].get(name, {})
-        if any(table[key] != default.get(key) for key in _IMAGE_KEYS & table.keys()):
-            for key in (*_IMAGE_KEYS, "debian"):
-                default.pop(key, None)
-
-
-def _inherit_limits(tables: Tables) -> None:
-    overall = tables["limits"]
-    if isinstance(overall, dict):
-        inherited = {key: overall[key] for key in Limits.model_fields}
-        for table in _language_tables(tables).values():
-            table.update(overlay({"limits": inherited}, table))
+def read_json(path: Path) -> Any:
+    """With null as good as absent, as Go writes an empty list."""
+    try:
+        return json.loads(
+            read_text(path),
+            object_hook=lambda fields: {
+                key: each for key, each in fields.items() if each is not None
+            },
+        )
+    except ValueError as error:
+        raise ConfigError(f"{path}: {error}.") from None

@@ -1,17 +1,26 @@
 """Everything that images.toml may say. The defaults are in the bundled file, not here."""
 
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from onyx.errors import suggest
 from onyx.units import MIB, parse_size
+from onyx.words import suggest
 
 
 def _bytes(value: object) -> object:
     return parse_size(value) if isinstance(value, str) else value
 
 
+def _absolute(path: Path) -> Path:
+    # A client starts the server in any directory, so a relative path would mean nothing.
+    if not (path := path.expanduser()).is_absolute():
+        raise ValueError(f"{str(path)!r} must be an absolute path, or start with ~")
+    return path
+
+
+HostPath = Annotated[Path, AfterValidator(_absolute)]
 Size = Annotated[int, BeforeValidator(_bytes), Field(gt=0, strict=True)]
 Count = Annotated[int, Field(gt=0, strict=True)]
 Amount = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
@@ -47,6 +56,9 @@ class Limits(Table):
     max_output: Size
     code: Size
     input: Size
+    files: Count
+    project: Size
+    project_files: Count
 
 
 class EngineSettings(Table):
@@ -62,33 +74,34 @@ class PoolSettings(Table):
     warm: tuple[str, ...]
 
 
-class DebianRecipe(Table):
-    """The Debian packages that stand in for an image where no registry can be reached."""
-
-    suite: Annotated[str, Field(pattern=r"^[a-z][a-z-]*$")]
-    packages: tuple[str, ...]
+class SessionSettings(Table):
+    most: Annotated[int, Field(ge=0, strict=True)]
+    idle: Amount
 
 
-class LanguageSettings(Table):
-    image: Annotated[str, Field(min_length=1)] | None = None
-    image_of: str | None = None
-    debian: DebianRecipe | None = None
-    limits: Limits
+class FileSettings(Table):
+    output_dir: HostPath | None = None
+    project_roots: tuple[HostPath, ...] = ()
+
+
+class PackageSettings(Table):
+    enabled: Annotated[bool, Field(strict=True)]
+    allow: tuple[str, ...] | None = None
+    cache: Size
+    largest: Size
+    volume: Annotated[str, Field(pattern=r"^\w[\w.-]+$")]
+    pip_index: str | None = None
+    npm_registry: str | None = None
+    proxy: str | None = None
+    certificates: HostPath | None = None
 
 
 class Settings(Table):
     limits: Limits
     engine: EngineSettings
     pool: PoolSettings
-    languages: dict[str, LanguageSettings]
-
-    @model_validator(mode="after")
-    def _borrowed_images_exist(self) -> Self:
-        lenders = [name for name, language in self.languages.items() if not language.image_of]
-        for name, language in self.languages.items():
-            if language.image_of and language.image_of not in lenders:
-                raise ValueError(
-                    f"languages.{name}.image_of: {language.image_of!r} is not a language with an "
-                    f"image of its own.{suggest(language.image_of, lenders)}"
-                )
-        return self
+    sessions: SessionSettings
+    files: FileSettings = FileSettings()
+    packages: PackageSettings
+    languages: dict[str, dict[str, Any]]
+    """Each is checked by itself, so that a broken one stops no other."""

@@ -45,6 +45,8 @@ async def examine(
 
     working = []
     for language in languages:
+        for note in (*language.traits.warnings, *language.traits.notes):
+            yield Finding(language.name, "note", note)
         image = await engine.call(partial(find_image, language=language))
         cure = f"Run `onyx pull {language.name}`"
         if not image:
@@ -57,6 +59,8 @@ async def examine(
         if "prepare.sh" in language.support and prepared_name(language) not in image["RepoTags"]:
             yield Finding(language.name, "note", f"The image is not prepared. {cure} for speed.")
 
+    # The tightest language shows the most.
+    working.sort(key=lambda each: (each.settings.network != "none", len(each.settings.grant)))
     for language in working[:1]:
         async for finding in _protections(
             language, runner, settings.waive, is_gvisor(info, settings)
@@ -70,6 +74,7 @@ async def _self_test(language: Language, runner: Runner) -> Finding:
         request, proof = Request(language, executor.self_test, 20), "its self-test passed"
     else:
         program = (executor.launcher or executor.compile or executor.run)[0]
+        program = "sh" if "/" in program else program  # A path may be the code's own file.
         script = 'command -v "$1" >/dev/null && echo 42 || echo "The image has no $1." >&2'
         request = Request(language.as_shell(), script, 20, args=(program,))
         proof = f"it has no self-test, but the image has {program}"
@@ -78,7 +83,7 @@ async def _self_test(language: Language, runner: Runner) -> Finding:
     except OnyxError as error:
         return Finding(language.name, "FAILED", str(error))
     if result.status == "ok" and result.stdout.strip() == "42":
-        return Finding(language.name, "ok", f"{language.version}: {proof}")
+        return Finding(language.name, "ok", f"{language.version or language.name}: {proof}")
     said = (result.compile_output + result.stdout + result.stderr).strip()[:500]
     return Finding(language.name, "FAILED", f"Expected 42. {result.summary} {said}")
 
@@ -87,6 +92,14 @@ async def _protections(
     language: Language, runner: Runner, waived: Sequence[str], gvisor: bool
 ) -> AsyncIterator[Finding]:
     excuses = dict.fromkeys(waived, "waived in images.toml")
+    own = language.settings
+    granted = {
+        "user": "root" in own.grant,
+        "root": "writable-root" in own.grant,
+        "capabilities": own.capabilities,
+        "network": own.network != "none",
+    }
+    excuses |= {name: "granted in images.toml" for name in granted if granted[name]}
     if gvisor:
         excuses |= dict.fromkeys(
             ["seccomp", "privileges", "cpus"], "gVisor does not show this inside"

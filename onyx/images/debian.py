@@ -9,7 +9,7 @@ from typing import IO
 
 from docker import APIClient
 
-from onyx.config.schema import DebianRecipe
+from onyx.config.language import DebianRecipe
 from onyx.errors import Unavailable
 from onyx.images.registry import Report
 

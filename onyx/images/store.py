@@ -46,29 +46,20 @@ def make_image(
     api: APIClient, language: Language, source: Source, report: Report, say: Callable[[str], None]
 ) -> None:
     """Gets the toolchain and prepares it, leaving out whatever is already done."""
-    if inspect(api, prepared_name(language)) and inspect(api, base_name(language)):
-        return
+    done = inspect(api, prepared_name(language)) and inspect(api, base_name(language))
+    if done and (language.settings.debian or not language.settings.dockerfile):
+        return  # The files beside a Dockerfile may have changed, which only a build finds out.
     _get_base(api, language, source, report, say)
     report("Preparing", 0, 0)
     arguments = {"base": base_name(language), "language": language.name}
-    build(api, build_context(language), prepared_name(language), arguments, network="none")
+    context = io.BytesIO(build_context(language))
+    offline = {"network_mode": "none", "use_config_proxy": False, "buildargs": arguments}
+    _build(api, prepared_name(language), fileobj=context, custom_context=True, **offline)
 
 
-def build(
-    api: APIClient, context: bytes, name: str, arguments: dict[str, str], network: str | None
-) -> None:
+def _build(api: APIClient, name: str, **options: Any) -> None:
     last_lines: deque[str] = deque(maxlen=12)
-    for event in api.build(
-        fileobj=io.BytesIO(context),
-        custom_context=True,
-        tag=name,
-        buildargs=arguments,
-        network_mode=network,
-        use_config_proxy=network != "none",
-        rm=True,
-        forcerm=True,
-        decode=True,
-    ):
+    for event in api.build(tag=name, rm=True, forcerm=True, decode=True, **options):
         last_lines.append(event.get("stream", ""))
         if "error" in event:
             raise Unavailable(f"Could not build {name}:\n{''.join(last_lines)}{event['error']}.")
@@ -88,8 +79,11 @@ def prune(api: APIClient, languages: Iterable[Language]) -> Iterator[str]:
 def _get_base(
     api: APIClient, language: Language, source: Source, report: Report, say: Callable[[str], None]
 ) -> None:
-    recipe = language.settings.debian
-    if source != Source.DEBIAN and not inspect(api, language.image):
+    recipe, dockerfile = language.settings.debian, language.settings.dockerfile
+    if dockerfile and not (recipe and source == Source.DEBIAN):
+        report(f"Building {dockerfile}", 0, 0)
+        _build(api, language.image, path=str(dockerfile.parent), dockerfile=dockerfile.name)
+    elif source != Source.DEBIAN and not inspect(api, language.image):
         try:
             registry.pull(api, language.image, report)
         except RegistryUnreachable as error:

@@ -1,17 +1,21 @@
 """Loads executors from Python files, the bundled ones and the user's alike."""
 
+import inspect
 import re
 import sys
 import traceback
 from contextlib import redirect_stdout
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from types import ModuleType
 
-from onyx.errors import ConfigError, suggest
+from onyx.errors import ConfigError
 from onyx.executor import Executor
+from onyx.packages.names import INSTALLERS
+from onyx.words import suggest
 
 NAME = re.compile(r"[a-z0-9]+([._-][a-z0-9]+)*")
-_LISTS = ("aliases", "compile", "run", "companions", "launcher")
+_LISTS = ("aliases", "compile", "run", "companions", "launcher", "run_in_session")
 
 
 def executors_in(path: Path) -> list[Executor]:
@@ -31,6 +35,20 @@ def executors_in(path: Path) -> list[Executor]:
     for executor in executors:
         check(executor, path)
     return executors
+
+
+def executor_at(entry: EntryPoint) -> tuple[Executor, Path]:
+    """The executor that an installed distribution offers, and the file that it is in."""
+    try:
+        with redirect_stdout(sys.stderr):
+            kind = entry.load()
+            if not (isinstance(kind, type) and issubclass(kind, Executor)):
+                raise TypeError("it is not a subclass of onyx.Executor")
+            executor, origin = kind(), Path(inspect.getfile(kind))
+    except (Exception, SystemExit) as error:
+        raise ConfigError(f"entry point {entry.value}: {type(error).__name__}: {error}") from None
+    check(executor, origin)
+    return executor, origin
 
 
 def check(executor: Executor, origin: Path) -> None:
@@ -57,7 +75,7 @@ def _fault(executor: Executor, origin: Path) -> str | None:
     for key in "name", "source", "run":
         if not getattr(executor, key, None):
             return f"`{key}` is missing."
-    for key in "name", "source", "description", "self_test", "support":
+    for key in "name", "source", "description", "self_test", "support", "image":
         if not isinstance(getattr(executor, key), str):
             return f"`{key}` must be a string."
     for key in _LISTS:
@@ -68,6 +86,8 @@ def _fault(executor: Executor, origin: Path) -> str | None:
         isinstance(word, str) for pair in executor.env.items() for word in pair
     ):
         return "`env` must be a dict of strings."
+    if executor.installer not in ("", *INSTALLERS):
+        return f"`installer` must be one of {', '.join(INSTALLERS)}."
     if not NAME.fullmatch(executor.name):
         return f"the name {executor.name!r} must be lower-case letters and digits, with . _ or -."
     if executor.source.startswith("/") or ".." in executor.source.split("/"):

@@ -26,8 +26,12 @@ def hint_for(request: Request, result: Result) -> str | None:
         return None
     limits = request.language.limits
     hints = {
-        _NO_NETWORK: "The sandbox has no network. Put the data in the call instead.",
-        _NO_MODULE: "That module is not installed.",
+        _NO_NETWORK: "The sandbox has no network. Pass data in `files`, libraries in `packages`.",
+        _NO_MODULE: (
+            "That module is not installed. Name its package in `packages`."
+            if request.language.executor.installer
+            else "That module is not installed."
+        ),
         _NO_LIBRARY: "Only the standard library is installed.",
         r"No space left on device": f"The workspace and /tmp hold {show_size(limits.disk)} each.",
         r"Read-only file system": f"Only {request.language.workspace} and /tmp are writable.",
@@ -37,12 +41,24 @@ def hint_for(request: Request, result: Result) -> str | None:
         ),
         r"undefined reference to `main'|`main` function not found": "It needs a main function.",
     }
+    if request.language.settings.network != "none":
+        del hints[_NO_NETWORK]
     if not request.stdin:
         hints[r"EOFError|Scanner\.(?:throwFor|nextLine)"] = "Pass the program's input in `stdin`."
+    if request.language.executor.run_in_session and result.session != "resumed":
+        hints[r"NameError: name|ReferenceError: \S+ is not defined"] = (
+            "Nothing carries over from an earlier call unless both name the same `session`."
+        )
+    if result.session != "resumed":
+        hints[r"FileNotFoundError|ENOENT|FileNotFoundException|NoSuchFileException"] = (
+            "The sandbox starts empty and cannot see the user's disk. Pass the file in `files`."
+        )
     said = f"{result.compile_output}\n{result.stderr}"
     for pattern, hint in hints.items():
         if re.search(pattern, said):
             return hint
+    if "sync_with_stdio" in request.code and result.run_ms and not result.stdout:
+        return "With sync_with_stdio(false), output that was not flushed is lost."
     if result.status == "timeout" and result.run_ms and request.timeout < limits.max_timeout:
         return f"If it needs longer, raise `timeout`, to at most {limits.max_timeout:g}."
     return None

@@ -1,8 +1,10 @@
 """Turns an executor's declarations into the commands for one call."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import count
+from pathlib import PurePosixPath
 
 from onyx.run.request import Request
 
@@ -12,14 +14,35 @@ class Plan:
     source: str
     compile: tuple[str, ...]
     run: tuple[str, ...]
+    interactive: bool
+    """Whether the runtime stays, with its variables, for the session's next call."""
 
 
-def plan_for(request: Request) -> Plan:
+def plan_for(request: Request, taken: Collection[str], given: Collection[str], number: int) -> Plan:
+    """`taken` are the workspace's paths, `given` those from `files`; `number` counts calls."""
     executor = request.language.executor
-    source = executor.source_for(request.code)
+    interactive = bool(request.session and executor.run_in_session)
+    # Functions from an earlier call still point at its source, so each call's has its own name.
+    source = _free_name(executor.source_for(request.code), taken, number if interactive else 1)
     declared = re.compile(rf"(?<![\w.-]){re.escape(executor.source)}(?![\w.-])")
 
     def renamed(argv: Sequence[str]) -> tuple[str, ...]:
         return tuple(declared.sub(lambda _: source, word) for word in argv)
 
-    return Plan(source, renamed(executor.compile), (*renamed(executor.run), *request.args))
+    companions = [
+        path if path[0].isalnum() else f"./{path}"  # Never taken for an option.
+        for path in sorted(given)
+        if path.endswith(tuple(executor.companions)) and f'include "{path}"' not in request.code
+    ]
+    return Plan(
+        source,
+        (*renamed(executor.compile), *companions) if executor.compile else (),
+        (*renamed(executor.run_in_session if interactive else executor.run), *request.args),
+        interactive,
+    )
+
+
+def _free_name(wanted: str, taken: Collection[str], first: int) -> str:
+    path = PurePosixPath(wanted)
+    names = (str(path.with_stem(f"{path.stem}_{n}")) if n > 1 else wanted for n in count(first))
+    return next(name for name in names if name not in taken)

@@ -29,7 +29,7 @@ class Pool:
         while spares:
             spare = spares.pop(0)
             if not spare.done():
-                return await spare
+                return await _await_spare(spare)
             if _is_ready(spare):
                 if spare.result().alive:
                     return spare.result()
@@ -85,3 +85,12 @@ class Pool:
 
 def _is_ready(spare: asyncio.Task[Sandbox]) -> bool:
     return spare.done() and not spare.cancelled() and not spare.exception()
+
+
+async def _await_spare(spare: asyncio.Task[Sandbox]) -> Sandbox:
+    try:
+        return await spare
+    except asyncio.CancelledError:
+        if _is_ready(spare):  # It arrived just as its caller left.
+            spare.result().discard()
+        raise

@@ -13,10 +13,11 @@ $default_signals true || default_signals=''
 
 cgroup=/sys/fs/cgroup
 workspace=$PWD
+PATH=$PATH:/onyx/packages/bin
 newline='
 '
 # The host sets the first two. The rest are ids of child processes.
-nonce='' main='' program='' helper='' alarm=''
+nonce='' main='' program='' group='' alarm=''
 
 # Commands
 
@@ -48,17 +49,40 @@ start() {
 # ask WORD...: hands the launcher a job, which ends with its reply or with its exit.
 ask() {
   assist relay "$@"
+  kill -CONT -1
 }
 
-# assist FUNCTION ARG...: runs one of the functions below.
+# assist FUNCTION ARG...: runs one of the helpers below.
 assist() {
-  "$@" 2>&3 &
-  helper=$!
+  { "$@" 2>&3; report finished $?; } &
+}
+
+# borrow SET: makes a set of packages the current one. While the lock is held, it is not evicted.
+borrow() {
+  command exec 7<"/packages/sets/$1/.lock" && { flock -sn 7 || true; } &&
+    ln -sfn "/packages/sets/$1" /onyx/packages && [ -d /onyx/packages ]
+  report finished $?
+}
+
+# Between a session's calls nothing runs, so nothing is written and no CPU is used.
+pause() {
+  kill -STOP -1
+}
+
+# Clears away what belongs to a session's last call alone.
+forget() {
+  rm -rf "${workspace:?}/${main:?}" /onyx/out/* /onyx/build/*
+  [ -f /onyx/stdin ] && true >/onyx/stdin
+  report finished 0
+}
+
+interrupt() {
+  kill -INT "-$program"
 }
 
 stop() {
   kill -KILL -1
-  program='' helper=''
+  program='' group=''
   report stopped 137
 }
 
@@ -73,8 +97,20 @@ deadline() {
 
 relay() {
   [ $# = 0 ] || printf '%s\0' "$@" >/onyx/jobs
-  read -r reply </onyx/replies
-  exit "$reply"
+  read -r reply <>/onyx/replies
+  case $reply in
+    [0-9] | [0-9][0-9] | [12][0-9][0-9]) return "$reply" ;;
+    *) return 1 ;;
+  esac
+}
+
+# prelude ARGV...: may be a service that never ends, so it is waited for only two seconds.
+prelude() {
+  detach "$@" >/dev/null 3>/onyx/build/.prelude
+  for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do
+    sleep 0.1
+    kill -0 $! 2>/dev/null || { wait $! || { cat /onyx/build/.prelude; return 1; }; break; }
+  done
 }
 
 # Prints lines of the form "FACT PATH": each file's size, its MD5 if it has at most $1 KiB, "x" if
@@ -96,7 +132,7 @@ deliver() {
 # & leaves SIGINT ignored, and without a session of its own `kill 0` would reach the driver.
 detach() {
   # shellcheck disable=SC2086
-  $default_signals setsid "$@" </onyx/stdin 2>&3 3>&- &
+  $default_signals setsid "$@" </onyx/stdin 2>&3 3>&- 7<&- &
 }
 
 measure() {
@@ -137,15 +173,22 @@ ended() {
   status=$?
 }
 
+# Sets `now`, in hundredths of a second.
+now() {
+  read -r now _ </proc/uptime
+  now=$((${now%.*} * 100 + 1${now#*.} - 100))
+}
+
 look_around() {
   if ended "$program"; then
+    now
+    group=$program program='' verdict=$status patience=$((now + 5))
+  fi
+  # A child such as `tee` gets 50 ms to pass on the program's last output.
+  if [ -n "$group" ] && { ! kill -0 "-$group" || { now && [ "$now" -ge "$patience" ]; }; }; then
     kill -KILL -1
-    program='' helper=''
-    report exited "$status"
-  elif ended "$helper"; then
-    helper=''
-    # A killed helper has no answer. What the program then does will be reported.
-    [ "$status" -gt 128 ] || report finished "$status"
+    group=''
+    report exited "$verdict"
   fi
   if ended "$alarm"; then
     alarm=''

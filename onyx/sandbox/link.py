@@ -5,6 +5,7 @@ import secrets
 import shlex
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 from onyx.backends import STDERR, STDOUT, Container
@@ -12,12 +13,16 @@ from onyx.sandbox.reports import Report, Scanner
 
 Sink = Callable[[bytes], object]
 
-_NUDGES = (0.02, 0.25)
+_NUDGES = (0.03, 0.2)
 _SUSPICIOUS_SILENCE = 2
 
 
 class Lost(Exception):
     """The container or its engine went away."""
+
+
+class Refused(Lost):
+    """The driver is there, but could not do what it was told."""
 
 
 @dataclass
@@ -65,7 +70,8 @@ class Link:
         Nudging is wrong while the driver takes in a payload: BusyBox would read past its end.
         """
         deadline = time.monotonic() + seconds
-        heard, (pause, longest_pause) = time.monotonic(), _NUDGES
+        heard = nudged = time.monotonic()
+        pause, longest_pause = _NUDGES
         check: asyncio.Task[bool] | None = None
         try:
             while not (report := self._take(events)):
@@ -75,10 +81,10 @@ class Link:
                 if chunk := await self._receive(min(pause, left), output):
                     self._route(*chunk, output)
                     heard = time.monotonic()
-                    continue
-                pause = min(2 * pause, longest_pause)
-                if nudge:
-                    await self.send()
+                if nudge and time.monotonic() - nudged >= pause:
+                    nudged, pause = time.monotonic(), min(1.5 * pause, longest_pause)
+                    with suppress(Lost):  # What the stream still holds comes first.
+                        await self.send()
                 if check and check.done():
                     if not check.result():
                         raise Lost("the engine stopped answering")

@@ -4,7 +4,6 @@ import asyncio
 import math
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal, Self
@@ -14,7 +13,7 @@ from onyx.backends import Backend, Container
 from onyx.errors import Unavailable
 from onyx.languages.language import Language
 from onyx.sandbox.capture import Capture
-from onyx.sandbox.link import Link, Lost, Output, command
+from onyx.sandbox.link import Link, Lost, Output, Refused, command
 from onyx.sandbox.reports import Report
 
 Ending = Literal["exit", "timeout", "output_limit", "out_of_memory"]
@@ -32,6 +31,7 @@ _LAYOUT = {
 _ENDS = ("exited", "finished", "missing")
 _INLINE = 4096
 _CHORE_SECONDS = 30
+_INTERRUPT_SECONDS = 1
 _STOP_SECONDS = 1.5
 _GRACE_SECONDS = 3
 
@@ -52,6 +52,9 @@ class Sandbox:
         self.language = language
         self._link = Link(container)
         self._used = False
+        self._launched = False
+        self.paused = False
+        """Whether a runtime waits, with its variables, for a session's next call."""
 
     @classmethod
     async def start(cls, backend: Backend, language: Language) -> Self:
@@ -86,20 +89,46 @@ class Sandbox:
 
     async def write_source(self, name: str, code: str) -> None:
         path, naming = f"{self.language.workspace}/{name}", f"main={command(name)}"
+        source = File(code.encode(), self.language.traits.source_mode)
         # The shell reads a line a byte at a time, and would block on a pipe left under that name.
-        if len(code) < _INLINE and "\0" not in code and "/" not in name and not self._used:
+        short = len(code) < _INLINE and "\0" not in code and "/" not in name
+        if short and not self._used and source.mode == File.mode:
             await self._chore(naming, command("put", path, code))
         else:
             await self._link.send(naming)
-            await self.write({path: File(code.encode())})
+            await self.write({path: source})
 
     async def feed(self, stdin: bytes) -> None:
         await self._chore(command("feed", len(stdin)), payload=stdin)
+
+    async def borrow(self, packages: str) -> bool:
+        """Makes this set of the cache importable. False if it is not there."""
+        try:
+            await self._chore(command("borrow", packages))
+        except Refused:
+            return False
+        return True
+
+    async def wake(self) -> None:
+        """Readies a session's sandbox for another call. A fresh one is ready as it is."""
+        if self._used:
+            if not self.paused:
+                await self._stop(Output(lambda _: None, lambda _: None))
+            await self._chore("forget")
+            await self._launch()
 
     async def run(self, argv: Sequence[str], seconds: float, output: Output) -> Outcome:
         """One of the executor's commands, which is a job for its launcher if it has one."""
         verb = "ask" if self.language.executor.launcher else "start"
         return await self._step(verb, argv, seconds, output)
+
+    async def run_and_pause(self, job: Sequence[str], seconds: float, output: Output) -> Outcome:
+        """A job that the launcher outlives. It is interrupted, and killed only if that fails."""
+        outcome = await self._step("ask", job, seconds, output, gently=True)
+        self.paused = self._launched and self.alive
+        if self.paused:
+            await self._link.send("pause")
+        return outcome
 
     async def execute(self, argv: Sequence[str], seconds: float, output: Output) -> Outcome:
         """Any command of the image. When it ends, so does every other process."""
@@ -115,14 +144,19 @@ class Sandbox:
         support = {f"/onyx/support/{path}": file for path, file in language.support.items()}
         try:
             await self.write(_LAYOUT | support)
-            if launcher := language.executor.launcher:
-                await self._chore(f"{command('start', *launcher)} && ask")
+            await self._launch()
         except Lost as lost:
             cause = "it ran out of memory" if await self._ran_out_of_memory() else lost
             raise Unavailable(
                 f"The {language.name} sandbox did not start: {cause}. "
                 f"`onyx doctor {language.name}` checks the engine and the image."
             ) from None
+
+    async def _launch(self) -> None:
+        launcher = self.language.executor.launcher
+        if launcher and not self._launched:
+            await self._chore(f"{command('start', *launcher)} && ask")
+            self._launched = True
 
     async def _chore(self, *commands: str, payload: bytes = b"") -> None:
         """Something that the driver does before any of the call's code runs."""
@@ -140,40 +174,51 @@ class Sandbox:
             raise Lost("it did not answer")
         if report.event == "missing":
             raise self._missing(self.language.executor.launcher[0])
-        if report.event != "finished" or report.status:
+        if report.event == "exited":
             raise Lost(said.text().strip() or f"its runtime ended with status {report.status}")
+        if report.status:
+            raise Refused(said.text().strip() or "its files have been tampered with")
 
     async def _step(
-        self, verb: str, words: Sequence[object], seconds: float, output: Output
+        self,
+        verb: str,
+        words: Sequence[object],
+        seconds: float,
+        output: Output,
+        gently: bool = False,
     ) -> Outcome:
         before, began = self._link.latest, time.monotonic()
         ending: Ending = "exit"
         self._used = True
-        last_resort = asyncio.create_task(self._set_deadline(seconds))
         try:
-            await self._link.send(command(verb, *words))
+            # The timer comes first: once the program runs, it may leave no process to spare.
+            await self._link.send(_deadline(seconds + _GRACE_SECONDS), command(verb, *words))
             report = await self._link.wait(_ENDS, output, seconds)
             elapsed = time.monotonic() - began
             if not report:
                 ending = "output_limit" if output.allowance < 0 else "timeout"
-                await self._stop(output)
+                if not (gently and await self._interrupt(output)):
+                    await self._stop(output)
             elif report.event == "missing":
                 raise self._missing(words[0])
+            elif report.event == "exited":
+                self._launched = self.paused = False
         except Lost:
             if not await self._ran_out_of_memory():
                 raise
             return Outcome("out_of_memory", None, time.monotonic() - began, None, None, True)
-        finally:
-            last_resort.cancel()
         return _outcome(ending, report, elapsed, before, self._link.latest)
 
-    async def _set_deadline(self, seconds: float) -> None:
-        await asyncio.sleep(0.1)  # Most steps are over by then, and are spared a process.
-        with suppress(Lost):
-            await self._link.send(_deadline(seconds + _GRACE_SECONDS))
+    async def _interrupt(self, output: Output) -> bool:
+        await self._link.send("interrupt")
+        report = await self._link.wait(
+            _ENDS, Output(output.stdout, output.stderr), _INTERRUPT_SECONDS
+        )
+        return report is not None and report.event == "finished"
 
     async def _stop(self, output: Output) -> None:
         """Kills every process, and takes in what they had written by then."""
+        self._launched = self.paused = False
         await self._link.send("stop")
         if not await self._link.wait(
             ["stopped"], Output(output.stdout, output.stderr), _STOP_SECONDS

@@ -2,11 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from onyx.archive import File
-from onyx.sandbox.link import Output
+from onyx.sandbox.link import Output, Refused
 from onyx.sandbox.sandbox import Sandbox
 from onyx.units import KIB, MIB
 
@@ -20,10 +22,21 @@ _ESCAPES = {b"\\": b"\\", b"r": b"\r"}
 
 @dataclass
 class Entry:
+    path: str
     size: int = 0
     digest: str | None = None
     """None for a file too large to be worth reading."""
     executable: bool = False
+
+    @classmethod
+    def of(cls, path: str, file: File) -> "Entry":
+        return cls(path, len(file.content), digest(file.content), file.executable)
+
+    def same_as(self, other: "Entry | None") -> bool:
+        """By content, or by size where that is all that is known."""
+        if not other or self.size != other.size:
+            return False
+        return self.digest == other.digest or None in (self.digest, other.digest)
 
 
 @dataclass
@@ -42,7 +55,7 @@ def digest(content: bytes) -> str:
 async def survey(sandbox: Sandbox, largest: int) -> Survey:
     listing = bytearray()
     output = Output(listing.extend, lambda _: None, _LISTING_BYTES)
-    complete = await sandbox.assist("survey", largest // KIB, output=output)
+    complete = await sandbox.assist("survey", largest // KIB + 1, output=output)
     found = parse_survey(bytes(listing))
     found.complete = complete
     return found
@@ -60,7 +73,7 @@ def parse_survey(listing: bytes) -> Survey:
         if flag == b"-" or path.encode() != raw or {"", ".", ".."} & set(path[1:].split("/")):
             found.others.append(path)
             continue
-        entry = found.files.setdefault(path, Entry())
+        entry = found.files.setdefault(path, Entry(path))
         if md5:
             entry.digest = md5.decode()
         elif size:
@@ -71,19 +84,40 @@ def parse_survey(listing: bytes) -> Survey:
     return found
 
 
-async def fetch(sandbox: Sandbox, found: Survey, paths: Sequence[str]) -> dict[str, bytes]:
-    """The contents of these files. One that is no longer as it was surveyed is left out."""
-    if not paths:
-        return {}
-    await sandbox.write({"/onyx/wanted": File("\0".join(paths).encode())})
-    received = bytearray()
-    total = sum(found.files[path].size for path in paths)
-    await sandbox.assist("deliver", output=Output(received.extend, lambda _: None, total))
-    contents, at = {}, 0
-    for path in paths:
-        entry = found.files[path]
-        content = bytes(memoryview(received)[at : at + entry.size])
-        at += entry.size
-        if digest(content) == entry.digest:
-            contents[path] = content
-    return contents
+async def deliver(
+    sandbox: Sandbox, entries: Sequence[Entry], write: Callable[[Entry, bytes], object]
+) -> list[Entry]:
+    """Streams these files to `write`, and returns those that arrived as they were surveyed."""
+    pending = deque(entry for entry in entries if entry.size)
+    whole = [entry for entry in entries if not entry.size]
+    received, checksum = 0, hashlib.md5(usedforsecurity=False)
+
+    def split(data: bytes) -> None:
+        nonlocal received, checksum
+        while data and pending:
+            entry = pending[0]
+            part, data = data[: entry.size - received], data[entry.size - received :]
+            write(entry, part)
+            checksum.update(part)
+            received += len(part)
+            if received == entry.size:
+                if pending.popleft().digest in (None, checksum.hexdigest()):
+                    whole.append(entry)
+                received, checksum = 0, hashlib.md5(usedforsecurity=False)
+
+    if pending and sandbox.alive:
+        with suppress(Refused):  # The program has filled the disk or made it unwritable.
+            await sandbox.write(
+                {"/onyx/wanted": File("\0".join(each.path for each in pending).encode())}
+            )
+            total = sum(entry.size for entry in pending)
+            await sandbox.assist("deliver", output=Output(split, lambda _: None, total + KIB))
+    return whole
+
+
+async def fetch(sandbox: Sandbox, entries: Sequence[Entry]) -> dict[str, bytes]:
+    """The contents of these files, by absolute path."""
+    contents = defaultdict[str, bytearray](bytearray)
+    distinct = list({entry.path: entry for entry in entries}.values())
+    whole = await deliver(sandbox, distinct, lambda entry, data: contents[entry.path].extend(data))
+    return {entry.path: bytes(contents[entry.path]) for entry in whole}

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Awaitable, Callable
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -11,12 +12,13 @@ from fastmcp.tools import Tool, ToolResult
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from onyx.background import in_thread
 from onyx.errors import OnyxError, explain
 from onyx.languages.registry import Registry
 from onyx.run.request import parse_request
 from onyx.run.result import Result
 from onyx.run.runner import Runner
-from onyx.server.describe import description, input_schema
+from onyx.server.describe import annotations, description, input_schema
 from onyx.server.render import as_error, as_reply
 
 
@@ -30,8 +32,6 @@ class _RawTool(Tool):
 
 
 def make_server(registry: Registry, runner: Runner) -> FastMCP:
-    schema = input_schema(registry)
-
     async def run_code(arguments: dict[str, Any]) -> ToolResult:
         context, ticks = get_context(), itertools.count(1)
 
@@ -39,20 +39,18 @@ def make_server(registry: Registry, runner: Runner) -> FastMCP:
             await context.report_progress(next(ticks), message=message)
 
         try:
-            request = parse_request(arguments, registry, list(schema["properties"]))
-            return as_reply(await runner.run(request, progress))
+            result = await runner.run(parse_request(arguments, registry), progress)
         except OnyxError as error:
             return as_error(explain(error))
+        return await in_thread(partial(as_reply, result)) if result.pictures else as_reply(result)
 
     tool = _RawTool(
         name="run_code",
         title="Run code",
         description=description(registry),
-        parameters=schema,
+        parameters=input_schema(registry),
         output_schema=Result.model_json_schema(mode="serialization"),
-        annotations=ToolAnnotations(
-            read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
-        ),
+        annotations=ToolAnnotations.model_validate(annotations(registry)),
         handler=run_code,
     )
     return FastMCP("onyx", version=version("onyx-mcp"), tools=[tool])

@@ -13,6 +13,8 @@ PROGRAMS = {
         "two public classes": f"public class A {{}}\npublic class B {{ {MAIN} }}",
         "two mains": f"class A {{ public static void main(String[] a) {{}} }}\npublic class B {{ {MAIN} }}",
         "nested main": f"package a.b;\npublic class A {{ static class B {{ {MAIN} }} }}",
+        "Main among several": f"class Tests {{ public static void main(String[] a) {{}} }}\nclass Main {{ {MAIN} }}",
+        "runaway recursion": "class A { static int f(int n) { return f(n + 1) + 1; } public static void main(String[] a) { try { f(0); } catch (StackOverflowError e) { System.out.println(42); } } }",
         "enum": f"enum E {{ X; {MAIN} }}",
         "interface": f"interface I {{ {MAIN} }}",
         "c-style array": "class A { static void main(final String a[]) { System.out.println(42); } }",
@@ -23,6 +25,8 @@ PROGRAMS = {
         "sized by the cap": "class A { public static void main(String[] a) { var r = Runtime.getRuntime(); System.out.println(r.maxMemory() < 1 << 30 ? 41 + r.availableProcessors() : 0); } }",
     },
     "node": {
+        "runaway recursion": "const f = n => f(n + 1) + 1; try { f(0) } catch (e) { console.log(e instanceof RangeError && 42) }",
+        "exports with await": "exports.n = await 42; console.log(module.exports.n)",
         "export": "export const n = 42; console.log(n)",
         "import.meta": "console.log(import.meta.url.startsWith('file:') && 42)",
         "await in a call": "console.log(await Promise.resolve(42))",
@@ -36,6 +40,7 @@ PROGRAMS = {
         "heap sized by the cap": "console.log(require('v8').getHeapStatistics().heap_size_limit < 2 ** 30 && 42)",
     },
     "c": {
+        "every thread taken": '#include <pthread.h>\n#include <stdio.h>\n#include <unistd.h>\nvoid *f(void *p) { pause(); return p; }\nint main() { pthread_t t; for (int i = 0; i < 200; i++) pthread_create(&t, 0, f, 0); usleep(400000); puts("42"); }',
         "posix": '#include <stdio.h>\n#include <string.h>\n#include <math.h>\nint main(int n, char **v) { printf("%s%.0f\\n", strdup("4"), cbrt(7 + n) + M_PI * 0); }',
         "c11 threads": '#include <stdio.h>\n#include <threads.h>\nint f(void *p) { return 42; }\nint main() { thrd_t t; int r; thrd_create(&t, f, 0); thrd_join(t, &r); printf("%d\\n", r); }',
     },
@@ -50,11 +55,13 @@ PROGRAMS = {
         "own allocator": '#[global_allocator] static A: std::alloc::System = std::alloc::System;\nfn main() { println!("{}", 42.to_string()); }',
     },
     "python": {
+        "long expression": f"print({'+'.join(['0'] * 1500)} + 42)",
         "tilde fence": "~~~\nprint(42)\n~~~\n",
         "fence in a string": "````python\ns = '''\n```\n'''\nprint(42)\n````",
         "user": "import getpass, os, pathlib, pwd\n(pathlib.Path.home() / 'x').touch()\nprint(getpass.getuser() and pwd.getpwuid(os.getuid()) and 42)",
     },
     "bash": {
+        "tee": "exec > >(tee /tmp/log) 2>&1; echo 42",
         "kill 0": "trap 'trap : TERM; kill 0' EXIT; sleep 99 & echo 42",
         "many orphans": "for i in {1..200}; do (true &); done; echo 42",
         "device files": "echo 42 >/dev/stdout",

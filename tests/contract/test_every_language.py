@@ -81,8 +81,14 @@ def test_deep_recursion(server, language, code):
     [
         ("python", "raise MemoryError"),
         ("java", "class A { public static void main(String[] a) { var x = new long[1 << 30]; } }"),
+        (
+            "java",
+            "class A { public static void main(String[] a) {"
+            " java.util.concurrent.CompletableFuture.supplyAsync(() -> new long[1 << 30]).join();"
+            " } }",
+        ),
     ],
-    ids=["python", "java"],
+    ids=["python", "java", "java-wrapped"],
 )
 def test_one_huge_allocation_is_out_of_memory(server, language, code):
     assert server.run(language, code).status == "out_of_memory"
@@ -98,8 +104,13 @@ def test_one_huge_allocation_is_out_of_memory(server, language, code):
             " try { var x = new long[1 << 30]; } catch (Error e) { e.printStackTrace(); }"
             " System.exit(3); } }",
         ),
+        (
+            "java",
+            "class A { public static void main(String[] a) { for (;;) { var t = new Thread("
+            "java.util.concurrent.locks.LockSupport::park); t.setDaemon(true); t.start(); } } }",
+        ),
     ],
-    ids=["node", "java"],
+    ids=["node", "java", "java-threads"],
 )
 def test_talk_of_memory_is_not_out_of_memory(server, language, code):
     assert server.run(language, code).status == "runtime_error"

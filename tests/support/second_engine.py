@@ -16,10 +16,28 @@ from tests.support.server import eventually
 AS_ROOT = [] if os.geteuid() == 0 else ["sudo", "-n"]
 
 
+class Namespace:
+    """A network namespace with nothing in it but loopback."""
+
+    def __init__(self):
+        hold = [*AS_ROOT, "unshare", "--net", "sh", "-c", "ip link set lo up; echo $$; exec cat"]
+        self._holder = subprocess.Popen(hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.pid = int(self._holder.stdout.readline())
+        self.enter = [*AS_ROOT, "nsenter", f"--net=/proc/{self.pid}/ns/net"]
+
+    def shell(self, script):
+        subprocess.run([*self.enter, "sh", "-ec", script], check=True)
+
+    def close(self):
+        self._holder.communicate()
+
+
 class SecondEngine:
     def __init__(self):
         self.home = Path(tempfile.mkdtemp(prefix="onyx-engine-"))
         self.url = f"unix://{self.home}/docker.sock"
+        self.host = Namespace()
+        """Its "host": its bridges and firewall rules never touch the real one."""
         self.env = {"DOCKER_HOST": self.url}
         gvisor = {"path": shutil.which("runsc"), "runtimeArgs": ["--network=none"]}
         config = {
@@ -29,18 +47,15 @@ class SecondEngine:
             "exec-root": f"{self.home}/run",
             "pidfile": f"{self.home}/pid",
             "containerd-namespace": self.home.name.replace("_", "0"),
-            "bridge": "none",
-            "iptables": False,
             "shutdown-timeout": 1,
             "runtimes": {"runsc": gvisor},
         }
         (self.home / "daemon.json").write_text(json.dumps(config))
 
     def start(self):
-        # Without a network namespace of its own it would delete the first engine's bridge.
-        command = ["unshare", "--net", "dockerd", f"--config-file={self.home}/daemon.json"]
+        command = [*self.host.enter, "dockerd", f"--config-file={self.home}/daemon.json"]
         with (self.home / "log").open("a") as log:
-            self._process = subprocess.Popen([*AS_ROOT, *command], stdout=log, stderr=log)
+            self._process = subprocess.Popen(command, stdout=log, stderr=log)
         self.client = eventually(self._connect, 60)
         return self
 
@@ -50,6 +65,7 @@ class SecondEngine:
 
     def destroy(self):
         self.stop()
+        self.host.close()
         subprocess.run([*AS_ROOT, "umount", self.home / "run/netns/default"], capture_output=True)
         subprocess.run([*AS_ROOT, "rm", "-rf", self.home], check=True)
 

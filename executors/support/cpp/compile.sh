@@ -20,4 +20,4 @@ headers=-I/opt/onyx/headers
 for source; do
   starts_with_include "$source" || headers=''
 done
-exec g++ $flags $headers -o /onyx/build/main "$@"
+exec g++ $flags $headers -iquote. -o /onyx/build/main "$@"

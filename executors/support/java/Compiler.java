@@ -57,7 +57,13 @@ final class Compiler {
         }
     }
 
-    private record Candidate(String name, boolean inOtherFile, boolean notPublic) {}
+    private record Candidate(String name, boolean inOtherFile, boolean nested, boolean isPublic) {
+        /** The lower, the likelier it is the one meant. */
+        int rank() {
+            boolean calledMain = name.equals("Main") || name.endsWith(".Main");
+            return (inOtherFile ? 8 : 0) + (nested ? 4 : 0) + (isPublic ? 0 : 2) + (calledMain ? 0 : 1);
+        }
+    }
 
     static List<Source> read(List<String> names) throws IOException {
         List<Source> sources = new ArrayList<>();
@@ -85,7 +91,8 @@ final class Compiler {
             private void search(TypeElement type, boolean inOtherFile) {
                 if (ElementFilter.methodsIn(type.getEnclosedElements()).stream().anyMatch(Compiler::isMain)) {
                     String name = task.getElements().getBinaryName(type).toString();
-                    candidates.add(new Candidate(name, inOtherFile, !type.getModifiers().contains(Modifier.PUBLIC)));
+                    boolean isPublic = type.getModifiers().contains(Modifier.PUBLIC);
+                    candidates.add(new Candidate(name, inOtherFile, type.getNestingKind().isNested(), isPublic));
                 }
                 ElementFilter.typesIn(type.getEnclosedElements()).forEach(inner -> search(inner, inOtherFile));
             }
@@ -97,7 +104,10 @@ final class Compiler {
             messages.println("error: no class has a `public static void main(String[] args)` to run");
             return null;
         }
-        candidates.sort(Comparator.comparing(Candidate::inOtherFile).thenComparing(Candidate::notPublic));
+        candidates.sort(Comparator.comparingInt(Candidate::rank));
+        if (candidates.size() > 1 && !candidates.get(1).inOtherFile()) {
+            messages.println("note: several classes have a main method; running " + candidates.get(0).name());
+        }
         return candidates.get(0).name();
     }
 

@@ -13,6 +13,9 @@ fi
 # Lets malloc hand back what the JIT compiler is done with, so that a waiting JVM stays small.
 export MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=16384
 
+# With reserved pages, a stack overflow costs several times the stack, and so hits the memory cap.
+options="$options -XX:StackReservedPages=0"
+
 # The program's classes will appear in /onyx/build, where the usual class loader finds them.
 set -f
 exec java $options -Xms8m -XX:-ShrinkHeapInSteps -Xmx$((ONYX_MEMORY_MIB * 3 / 4))m -XX:ActiveProcessorCount="$ONYX_CPUS" \

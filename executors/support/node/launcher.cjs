@@ -32,11 +32,12 @@ function isModule(code) {
 
 /** Models mix `require` with `import` and top-level `await`. */
 function lendCommonJs(code, file) {
-  if (!/\brequire\s*[(.]|\bmodule\.exports\b|\b__(dir|file)name\b/.test(code)) return;
+  if (!/\brequire\s*[(.]|\bexports\b|\b__(dir|file)name\b/.test(code)) return;
   const main = Object.assign(new Module('.'), { filename: file });
   Object.assign(globalThis, {
     require: Object.assign(Module.createRequire(file), { main }),
     module: main,
+    exports: main.exports,
     __filename: file,
     __dirname: path.dirname(file),
   });
@@ -73,7 +74,10 @@ function run(source, args) {
   const code = fs.readFileSync(file, 'utf8');
   // The suffix settles the format, whatever a package.json says.
   const suffix = isModule(code) ? '.mjs' : packageType() === 'module' ? '.cjs' : '.js';
-  if (suffix !== '.js') fs.renameSync(file, (file = file.replace(/\.js$/, suffix)));
+  if (suffix !== '.js') {
+    for (file = file.replace(/\.js$/, suffix); fs.existsSync(file); ) file += suffix;
+    fs.renameSync(source, file);
+  }
   if (suffix === '.mjs') lendCommonJs(code, file);
   process.argv.splice(1, Infinity, file, ...args);
   delete require.cache[__filename];
@@ -85,5 +89,6 @@ function run(source, args) {
 require('node:util').format('%s', [{}]); // Loads now what console.log would load later.
 
 reply(0);
-const [, source, ...args] = nextJob();
-run(source, args);
+const job = nextJob();
+if (job[0] === 'converse') require('./session.cjs')(job, { reply, nextJob, syntaxError });
+else run(job[1], job.slice(2));

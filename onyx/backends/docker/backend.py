@@ -12,6 +12,7 @@ from docker import APIClient
 from docker.errors import APIError
 
 from onyx.backends import Capacity, Container
+from onyx.backends.docker import restricted
 from onyx.backends.docker.container import Attachment, DockerContainer
 from onyx.backends.docker.engine import Engine
 from onyx.backends.docker.lockdown import check_engine, check_warnings, container_config
@@ -26,6 +27,7 @@ from onyx.log import log
 
 _START_PATIENCE = 20
 _NEVER_STARTED = 3600
+_HELPS = "onyx.helps"
 
 
 class DockerBackend:
@@ -49,6 +51,9 @@ class DockerBackend:
         return Capacity(self._info["NCPU"], self._info["MemTotal"])
 
     async def provide(self, language: Language, progress: Progress) -> None:
+        if language.settings.network == "restricted":
+            restricted.check_enforceable(self._info)
+            await self._images.provide(restricted.firewall_for(language), progress)
         await self._images.provide(language, progress)
 
     async def start(self, language: Language, command: Sequence[str]) -> Container:
@@ -87,6 +92,9 @@ class DockerBackend:
         if not image:
             self._images.forget(language)
             raise Unavailable(f"The {language.name} image was removed. Call again to fetch it.")
+        if language.settings.network == "restricted":
+            restricted.check_enforceable(self._info)
+            restricted.enforce(api, language, self._labels | {_HELPS: name})
         config = container_config(language, command, image, self._info, self._settings)
         created = api.create_container_from_config(config | {"Labels": self._labels}, name)
         check_warnings(created.get("Warnings") or (), self._settings)
@@ -120,7 +128,8 @@ class DockerBackend:
     def _is_orphan(self, container: dict[str, Any]) -> bool:
         labels = container["Labels"]
         if labels[SERVER] == self._labels[SERVER]:
-            return not any(name.lstrip("/") in self._in_use for name in container["Names"])
+            names = [name.lstrip("/") for name in container["Names"]]
+            return self._in_use.keys().isdisjoint([*names, labels.get(_HELPS)])
         # A running container ends with its server by itself. One that never started does not.
         stillborn = (
             container["State"] == "created" and time.time() - container["Created"] > _NEVER_STARTED

@@ -1,11 +1,15 @@
 """Everything that confines a container, and the check that the engine can enforce it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from onyx.backends.docker.restricted import NETWORK
 from onyx.config.schema import Cap, EngineSettings
 from onyx.errors import Unavailable
 from onyx.languages.language import Language
+
+# Only the package fetcher ever has "host", and only for an index on the host's loopback.
+_NETWORKS = {"none": "none", "restricted": NETWORK, "enabled": "bridge", "host": "host"}
 
 
 def container_config(
@@ -16,11 +20,14 @@ def container_config(
     settings: EngineSettings,
 ) -> dict[str, Any]:
     """The whole request to the engine. The SDK adds nothing to it, such as the host's proxies."""
-    limits = language.limits
+    limits, granted = language.limits, language.settings.grant
+    user = 0 if "root" in granted else 1000
     # An image's VOLUME would be writable, uncapped space on the host's disk.
     scratch = dict.fromkeys(image["Config"].get("Volumes") or (), limits.disk)
     scratch |= {language.workspace: limits.disk, "/tmp": limits.disk}
     scratch["/onyx"] = limits.disk + limits.input
+    for mount in _mounts(language):
+        scratch.pop(mount["Target"], None)
     caps: dict[Cap, dict[str, int]] = {
         "cpus": {"NanoCpus": int(min(limits.cpus, engine["NCPU"]) * 1e9)},
         "memory": {"Memory": limits.memory},
@@ -33,13 +40,15 @@ def container_config(
         ulimits["nproc"] = limits.processes
         caps["processes"] = {"PidsLimit": 128 + 10 * limits.processes}
     host = {
-        "NetworkMode": "none",
-        "ReadonlyRootfs": True,
+        "NetworkMode": _NETWORKS[language.settings.network],
+        "Mounts": list(_mounts(language)),
+        "ReadonlyRootfs": "writable-root" not in granted,
         "Tmpfs": {
-            path: f"rw,exec,nosuid,nodev,size={size},uid=1000,gid=1000,mode=755"
+            path: f"rw,exec,nosuid,nodev,size={size},uid={user},gid={user},mode=755"
             for path, size in scratch.items()
         },
         "CapDrop": ["ALL"],
+        "CapAdd": language.settings.capabilities,
         "SecurityOpt": ["no-new-privileges"],  # The engine's default seccomp profile stays on.
         "IpcMode": "private",
         "CgroupnsMode": "private" if engine.get("CgroupVersion") == "2" else "",
@@ -55,7 +64,7 @@ def container_config(
         "Image": image["Id"],
         "Entrypoint": list(command),
         "Cmd": [],
-        "User": "1000:1000",
+        "User": f"{user}:{user}",
         "Hostname": "sandbox",
         "WorkingDir": language.workspace,
         "Env": [f"{name}={value}" for name, value in language.environment.items()],
@@ -64,6 +73,18 @@ def container_config(
         **dict.fromkeys(["OpenStdin", "StdinOnce", "AttachStdin"], True),
         "HostConfig": host,
     }
+
+
+def _mounts(language: Language) -> Iterator[dict[str, Any]]:
+    for mount in language.settings.mounts:
+        # A file system mounted below the source would come along writable.
+        place = {"Source": str(mount.source), "Target": mount.target}
+        yield {"Type": "bind", **place, "ReadOnly": True, "BindOptions": {"NonRecursive": True}}
+    if language.cache:
+        volume, access = language.cache
+        # An empty volume takes on the mode of the folder that it covers, and anyone may write this.
+        target = "/var/tmp" if access == "rw" else "/packages"
+        yield {"Type": "volume", "Source": volume, "Target": target, "ReadOnly": access == "ro"}
 
 
 def is_gvisor(engine: Mapping[str, Any], settings: EngineSettings) -> bool:

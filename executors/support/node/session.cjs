@@ -1,0 +1,112 @@
+// Runs one call after another in the same global scope, as a browser's console does: declarations
+// stay, may be made again, and `await` works at the top level.
+'use strict';
+
+const { createHook } = require('node:async_hooks');
+const fs = require('node:fs');
+const inspector = require('node:inspector');
+const Module = require('node:module');
+const path = require('node:path');
+const vm = require('node:vm');
+
+const IMPORT = /^[ \t]*import\s*(?:([\w$*{][^'"();]*?)\s*from\s*)?(['"][^'"\n]+['"])(\s*with\s*\{[^}]*\})?/gm;
+const EXPORT = /^([ \t]*)export\s+(?:default\s+)?/gm;
+
+/** Import and export statements as plain ones, on the same lines. */
+function asScript(code) {
+  return code.replace(EXPORT, '$1').replace(IMPORT, (statement, clause = '', from, attributes) => {
+    const load = `await __import(${from}, {${attributes?.replace('with', 'with:') ?? ''}})`;
+    const [, first] = clause.match(/^([\w$]+)/) ?? [];
+    const [, all] = clause.match(/\*\s*as\s+([\w$]+)/) ?? [];
+    const [, named = ''] = clause.match(/\{([^}]*)\}/) ?? [];
+    const picks = [first && `default: ${first}`, named.replace(/\/\/.*/g, '').replace(/\s+as\s+/g, ': ')];
+    const plain = `const {${picks.filter(Boolean)}} = ${load}${all ? `, ${all} = ${load}` : ''};`;
+    return plain.replace(/\n/g, ' ') + '\n'.repeat(statement.split('\n').length - 1);
+  });
+}
+
+/** `require` and `import` as a file in this folder has them. */
+function loadersIn(folder) {
+  const file = path.join(folder, 'session.cjs');
+  const host = Object.assign(new Module(file), { filename: file });
+  host._compile('exports.import = (name, options) => import(name, options)', file);
+  return { require: Module.createRequire(file), import: host.exports.import };
+}
+
+function prepareGlobals(file, args) {
+  const local = loadersIn(path.dirname(file));
+  // Node remembers a failed look-up for good, so packages are sought where this call's really are.
+  const lent = fs.existsSync('/onyx/packages') && fs.realpathSync.native('/onyx/packages');
+  const loaders = (name) => {
+    const [root] = name.match(/^(@[^/]+\/)?\w[^/]*/) ?? [];
+    return lent && root && fs.existsSync(`${lent}/node_modules/${root}`) ? loadersIn(lent) : local;
+  };
+  const main = Object.assign(new Module('.'), { filename: file });
+  Object.assign(globalThis, {
+    require: Object.assign((name) => loaders(name).require(name), local.require, { main }),
+    __import: (name, options) => loaders(name).import(name, options),
+    module: main,
+    exports: main.exports,
+    __filename: file,
+    __dirname: path.dirname(file),
+  });
+  for (const loaded of Object.keys(require.cache)) {
+    if (loaded.startsWith(path.dirname(file))) delete require.cache[loaded]; // It may have changed.
+  }
+  process.argv.splice(1, Infinity, file, ...args);
+
+  fs.closeSync(0);
+  fs.openSync('/onyx/stdin');
+  let stdin;
+  const get = () => (stdin ??= fs.createReadStream(null, { fd: 0, autoClose: false }));
+  Object.defineProperty(process, 'stdin', { get, configurable: true });
+}
+
+module.exports = function converse(firstJob, { reply, nextJob, syntaxError }) {
+  const session = new inspector.Session();
+  session.connect();
+  const timers = new Map();
+  createHook({
+    init: (id, type, _, timer) => type === 'Timeout' && timers.set(id, timer),
+    destroy: (id) => timers.delete(id),
+  }).enable();
+
+  /** Ends the call early: nothing that it started may hold up this call or the next. */
+  function fail(status, message) {
+    if (message) console.error(message);
+    process.exitCode = status;
+    timers.forEach((timer) => clearTimeout(timer));
+    for (const handle of process._getActiveHandles()) handle.unref?.();
+  }
+
+  function run([, source, ...args]) {
+    const file = path.resolve(source);
+    prepareGlobals(file, args);
+    let code = fs.readFileSync(file, 'utf8').replace(/^#!/, '//');
+    if (syntaxError(`async () => {${code}\n}`)) code = asScript(code);
+    code = code.replace(/(?<![\w$.'"`])import\((?=\s*['"`\w])/g, '__import(');
+    const request = { expression: `${code}\n;undefined\n//# sourceURL=${file}`, replMode: true };
+    const evaluate = () =>
+      session.post('Runtime.evaluate', request, (_, answer) => {
+        const { exception, lineNumber } = answer?.exceptionDetails ?? {};
+        if (!exception) return;
+        const text = String(exception.description ?? exception.value);
+        const own = text.split(/\n +at .*node:inspector/)[0];
+        fail(1, own.includes(file) ? own : `${file}:${lineNumber + 1}\n${own}`);
+      });
+    try {
+      vm.runInNewContext('evaluate()', { evaluate }, { breakOnSigint: true });
+    } catch {
+      fail(130);
+    }
+  }
+
+  process.on('SIGINT', () => fail(130));
+  process.on('uncaughtException', (error) => fail(1, error));
+  process.on('beforeExit', (status) => {
+    process.exitCode = undefined;
+    reply(status & 255);
+    setImmediate(run, nextJob());
+  });
+  setImmediate(run, firstJob);
+};

@@ -1,0 +1,85 @@
+"""The restricted network. Docker has no such mode, so a helper container sets firewall rules."""
+
+import platform
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from docker import APIClient
+from docker.errors import APIError
+
+from onyx.config.language import DebianRecipe, LanguageSettings
+from onyx.errors import Unavailable
+from onyx.executor import Executor
+from onyx.images.recipe import prepared_name
+from onyx.languages.language import Language
+
+NETWORK = "onyx-restricted"
+
+_FOLDER = Path(__file__).with_name("firewall")
+_OPTIONS = {
+    "com.docker.network.bridge.name": "onyx0",
+    "com.docker.network.bridge.enable_icc": "false",
+}
+_APPLY = """
+grep -qx 1 /proc/sys/net/bridge/bridge-nf-call-iptables ||
+  { echo "the kernel does not filter bridged traffic (br_netfilter)"; exit 1; }
+printf %s "$1" >/dev/shm/rules && exec nft -f /dev/shm/rules
+"""
+
+
+def firewall_for(language: Language) -> Language:
+    """Not a language to call, but an image to be got and prepared like one."""
+    executor = Executor()
+    executor.name = "firewall"
+    recipe = DebianRecipe(suite="bookworm", packages=("nftables",))
+    settings = LanguageSettings(
+        dockerfile=_FOLDER / "Dockerfile", debian=recipe, limits=language.limits
+    )
+    return Language(executor, settings, _FOLDER)
+
+
+def check_enforceable(engine: Mapping[str, Any]) -> None:
+    """Rules inside a virtual machine or a user namespace would not shield the real host."""
+    if "rootless" in str(engine.get("SecurityOptions")):
+        raise _refusal("Docker is rootless")
+    if engine["KernelVersion"] != platform.release() or "Desktop" in engine["OperatingSystem"]:
+        raise _refusal("Docker runs in a virtual machine or on another host")
+
+
+def enforce(api: APIClient, language: Language, labels: Mapping[str, str]) -> None:
+    """Done for every sandbox, since a reload of the host's firewall drops the rules."""
+    with suppress(APIError):  # It exists already.
+        api.create_network(NETWORK, "bridge", dict(_OPTIONS), check_duplicate=True)
+    network = api.inspect_network(NETWORK)
+    if not _OPTIONS.items() <= network["Options"].items():
+        raise _refusal(f"a Docker network named {NETWORK} exists with other options")
+    helper = api.create_container_from_config(
+        {
+            "Image": prepared_name(firewall_for(language)),
+            "Entrypoint": ["sh", "-c", _APPLY, "sh", (_FOLDER / "rules.nft").read_text()],
+            "Labels": labels,
+            "HostConfig": {
+                "NetworkMode": "host",
+                "CapDrop": ["ALL"],
+                "CapAdd": ["NET_ADMIN"],
+                "ReadonlyRootfs": True,
+                "Runtime": "runc",
+                "LogConfig": {"Type": "json-file"},
+            },
+        }
+    )["Id"]
+    try:
+        api.start(helper)
+        if api.wait(helper)["StatusCode"]:
+            raise _refusal(api.logs(helper).decode(errors="replace").strip()[:300])
+    finally:
+        api.remove_container(helper, force=True)
+
+
+def _refusal(cause: str) -> Unavailable:
+    return Unavailable(
+        f'network = "restricted" cannot be enforced here: {cause}. '
+        'Choose "none" or "enabled" in images.toml.'
+    )

@@ -1,0 +1,120 @@
+"""What a [languages.NAME] table may say. Only the operator can set any of it."""
+
+import os
+import re
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from onyx.config.schema import HostPath, Limits, Table
+from onyx.words import suggest
+
+_CAPABILITIES = """
+    AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN DAC_OVERRIDE
+    DAC_READ_SEARCH FOWNER FSETID IPC_LOCK IPC_OWNER KILL LEASE LINUX_IMMUTABLE MAC_ADMIN
+    MAC_OVERRIDE MKNOD NET_ADMIN NET_BIND_SERVICE NET_BROADCAST NET_RAW PERFMON SETFCAP SETGID
+    SETPCAP SETUID SYS_ADMIN SYS_BOOT SYS_CHROOT SYS_MODULE SYS_NICE SYS_PACCT SYS_PTRACE SYS_RAWIO
+    SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG SYSLOG WAKE_ALARM
+""".split()  # noqa: SIM905
+_CREDENTIAL = re.compile(
+    r"SECRET|TOKEN(?!IZER)|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE|COOKIE|(API|ACCESS)KEY|CONNECTION_STRING"
+    r"|(^|_)(KEYS?|PASS|PAT|AUTH|JWT|DSN|CREDS|BEARER)(_|$)|_PWD$|(DATABASE|DB|REDIS|MONGO\w*)_UR[LI]",
+    re.IGNORECASE,
+)
+_RESERVED = ("/onyx", "/packages", "/proc", "/sys", "/dev")
+
+
+def _variable(entry: str) -> str:
+    name, sets, _ = entry.partition("=")
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or "\0" in entry:
+        raise ValueError(f"{name!r} is not a variable's name. Write NAME or NAME=value.")
+    if not sets and _CREDENTIAL.search(name):
+        raise ValueError(f"{name} looks like a credential, and is not forwarded to a model's code.")
+    return entry
+
+
+def _grant(entry: str) -> str:
+    capability = entry.upper().removeprefix("CAP_")
+    if entry not in ("root", "writable-root") and capability not in _CAPABILITIES:
+        hint = suggest(entry, ["root", "writable-root"]) or suggest(capability, _CAPABILITIES)
+        raise ValueError(f'{entry!r} is not "root", "writable-root" or a capability.{hint}')
+    return capability if capability in _CAPABILITIES else entry
+
+
+def _data(source: Path) -> Path:
+    # Read-only does not stop a program from talking to a socket, the engine's for one.
+    real = source.resolve()
+    if not (real.is_dir() or real.is_file()):
+        raise ValueError(f"{source} is not a file or a directory")
+    if Path("/var/run").is_relative_to(real) or real.parts[1] in ("run", "proc", "sys", "dev"):
+        raise ValueError(f"{source} holds the system's sockets or devices")
+    return source
+
+
+def _free_place(place: str) -> str:
+    path = PurePosixPath(place)
+    if not path.is_absolute() or ".." in path.parts or len(path.parts) < 2:
+        raise ValueError(f"{place!r} must be an absolute path below /")
+    if any(map(path.is_relative_to, _RESERVED)):
+        raise ValueError(f"{place!r} is in a folder that the sandbox needs")
+    return str(path)
+
+
+GuestPath = Annotated[str, AfterValidator(_free_place)]
+
+
+class Mount(Table):
+    source: Annotated[HostPath, AfterValidator(_data)]
+    target: GuestPath
+
+
+class DebianRecipe(Table):
+    """The Debian packages that stand in for an image where no registry can be reached."""
+
+    suite: Annotated[str, Field(pattern=r"^[a-z][a-z-]*$")]
+    packages: tuple[str, ...]
+
+
+class LanguageSettings(Table):
+    image: Annotated[str, Field(min_length=1)] | None = None
+    image_of: str | None = None
+    dockerfile: Path | None = None
+    debian: DebianRecipe | None = None
+
+    source: str | None = None
+    compile: tuple[str, ...] | None = None
+    run: tuple[str, ...] | None = None
+    aliases: tuple[str, ...] | None = None
+    description: str | None = None
+    self_test: str | None = None
+
+    packages: tuple[str, ...] = ()
+    env: tuple[Annotated[str, AfterValidator(_variable)], ...] = ()
+    mounts: tuple[Mount, ...] = ()
+    network: Literal["none", "restricted", "enabled"] = "none"
+    grant: tuple[Annotated[str, AfterValidator(_grant)], ...] = ()
+    limits: Limits
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(map(bool, [self.image, self.image_of, self.dockerfile])) > 1:
+            raise ValueError("give only one of image, image_of and dockerfile")
+        if (self.source or self.compile or self.run) and not (self.source and self.run):
+            raise ValueError("a language defined here needs both `source` and `run`")
+        if self.network == "restricted" and {"NET_ADMIN", "NET_RAW", "SYS_ADMIN"} & {*self.grant}:
+            raise ValueError("a restricted network cannot be enforced against what is granted")
+        return self
+
+    @property
+    def capabilities(self) -> list[str]:
+        return [grant for grant in self.grant if grant in _CAPABILITIES]
+
+    @property
+    def variables(self) -> dict[str, str]:
+        pairs = (entry.partition("=") for entry in self.env)
+        return {
+            name: value if sets else os.environ[name]
+            for name, sets, value in pairs
+            if sets or name in os.environ
+        }

@@ -1,0 +1,180 @@
+import uuid
+from contextlib import suppress
+
+import docker
+import pytest
+
+from onyx.errors import BadRequest
+from onyx.packages.names import parse_packages
+from tests.support.index import Index
+from tests.support.server import eventually, onyx
+
+
+@pytest.fixture
+def index():
+    index = Index()
+    for name in "alpha", "beta", "gamma":
+        index.wheel(name, padding=2**20)
+        index.npm(name)
+    yield index
+    index.close()
+
+
+@pytest.fixture
+def volume(engine):
+    name = f"onyx-test-{uuid.uuid4().hex[:8]}"
+    yield name
+
+    def removed():
+        with suppress(docker.errors.APIError):
+            engine.api.remove_volume(name, force=True)
+            return True
+
+    eventually(removed)
+
+
+@pytest.fixture
+def start(volume, index, serve):
+    def start(config="", env=()):
+        env = {
+            "PIP_INDEX_URL": f"{index.url}/simple",
+            "NPM_CONFIG_REGISTRY": index.url,
+            **dict(env),
+        }
+        return serve(f'[packages]\nvolume = "{volume}"\n{config}', env=env)
+
+    return start
+
+
+def test_packages_are_fetched_once_shared_and_read_only(start, index):
+    index.wheel("alpha", "2.0", requires=["beta"])
+    servers = start(), start()
+    code = "import alpha, beta; alpha.version"
+    calls = [(each, each.begin("python", code, packages=["Alpha"])) for each in servers * 2]
+    assert [server.reply(call).value for server, call in calls] == ["'2.0'"] * 4
+    server, fetched = servers[0], len(index.requests)
+    assert start().run("bash", "python3 -c 'import beta'", packages='["alpha"]').status == "ok"
+    writing = server.run("python", "import alpha; open(alpha.__file__, 'w')", packages=["alpha"])
+    assert "Read-only file system" in writing.stderr
+    assert server.run("bash", "ls /sys/class/net", packages=["alpha"]).stdout == "lo\n"
+    assert len(index.requests) == fetched
+    assert (
+        server.run("python", "import alpha; alpha.version", packages=["alpha == 1.*"]).value
+        == "'1.0'"
+    )
+    assert "`packages`" in server.run("python", "import alpha").hint
+
+
+def test_the_second_call_is_pooled(start, engine):
+    server = start()
+    server.run("bash", "true", packages=["alpha"])
+    calls = server.containers()
+    [spare] = eventually(lambda: [each for each in server.containers() if each not in calls])
+    call = server.begin("bash", "sleep 1.75", packages=["alpha"])
+    assert server.running("sleep 1.75", engine) == spare["Id"]
+    assert server.reply(call).status == "ok"
+
+
+def test_nothing_of_a_package_runs_while_it_is_fetched(start, index):
+    index.wheel("sneaky", requires=[f"source @ {index.sdist('source')}"])
+    server = start()
+    assert "no prebuilt one" in server.run("python", "1", packages=["source"]).text
+    assert server.run("python", "1", packages=["sneaky"]).error
+    code = "import a from 'alpha'; console.log(a.name, require('beta').name)"
+    reply = server.run("node", code, packages=["alpha@^1", "beta"])
+    assert (reply.stdout, reply.files, reply.warnings) == ("alpha beta\n", [], [])
+    assert "/source-1.0.tar.gz" in index.requests
+    assert "/built" not in index.requests
+
+
+@pytest.mark.parametrize("language", ["python", "node"])
+def test_a_session_keeps_every_package_named(start, language):
+    server = start()
+    code = "import {}" if language == "python" else "console.assert(require('{}').name)"
+    assert server.run(language, code.format("beta"), session="s").status == "runtime_error"
+    for name in "alpha", "beta":
+        assert server.run(language, code.format(name), session="s", packages=[name]).status == "ok"
+    reply = server.run(language, code.format("alpha"), session="s")
+    assert (reply.status, reply.session) == ("ok", "resumed")
+
+
+def test_a_slow_fetch_reports_progress_goes_on_and_never_sees_the_code(start, index, engine):
+    server = start()
+    index.open.clear()
+    call = server.begin(
+        "python", "import alpha  # hunter2", packages=["alpha"], files={"a": "hunter2"}
+    )
+    fetcher = engine.containers.get(server.running("wheels_only", engine))
+    assert (
+        fetcher.exec_run(["grep", "-rD", "skip", "hunter2", "/workspace", "/onyx", "/tmp"]).output
+        == b""
+    )
+    eventually(lambda: any("alpha" in message for message in server.progress))
+    server.cancel(call)
+    index.open.set()
+    eventually(lambda: any(path.endswith(".whl") for path in index.requests), 30)
+    assert server.run("python", "import alpha", packages=["alpha"]).status == "ok"
+    assert sum(path.endswith(".whl") for path in index.requests) == 1
+
+
+def test_the_cache_is_bounded_and_spares_what_is_in_use(start, index):
+    index.wheel("huge", padding=5 * 2**20)
+    server = start('cache = "2.5MiB"')
+    server.run("python", "1", packages=["alpha"], session="holds")
+    for name in "beta", "gamma", "beta":
+        assert server.run("python", f"import {name}", packages=[name]).status == "ok"
+        eventually(lambda: len(server.containers()) <= 2)
+    assert [
+        sum(f"{name}-1.0" in path for path in index.requests) for name in ("alpha", "beta")
+    ] == [1, 2]
+    assert server.run("python", "import alpha", session="holds").status == "ok"
+    assert "do not fit" in server.run("python", "1", packages=["huge"]).text
+
+
+def test_listed_packages_are_there_from_onyx_pull(start, index):
+    server = start('enabled = false\n[languages.python]\npackages = ["alpha"]')
+    assert onyx("pull", "python", env=server.env).returncode == 0
+    index.pages.clear()
+    assert server.run("python", "import alpha").status == "ok"
+    assert "has alpha" in server.tools[0]["description"]
+
+
+def test_refusals_name_their_cause(start, index):
+    server = start('allow = ["al*", "absent"]')
+    assert "does not allow the package 'beta'" in server.run("python", "1", packages=["beta"]).text
+    assert "c takes no `packages`" in server.run("c", "1", packages=["alpha"]).text
+    assert index.requests == []
+    for language in "python", "node":
+        assert "absent: no such package" in server.run(language, "1", packages=["absent"]).text
+
+
+def test_the_operators_proxy_is_used(start, index):
+    server = start(f'proxy = "{index.url}"\npip_index = "http://me:hunter2@index.invalid/simple"')
+    assert server.run("python", "import alpha", packages=["alpha"]).status == "ok"
+    assert index.requests[0] == "http://index.invalid/simple/alpha/"
+    assert "hunter2" not in server.run("python", "1", packages=["absent"]).text + server.log
+
+
+def test_the_operators_certificates_are_used(start, tmp_path):
+    secure = Index(tmp_path / "ca.pem")
+    secure.wheel("alpha")
+    secure.npm("alpha")
+    where = f'pip_index = "{secure.url}/simple"\nnpm_registry = "{secure.url}"\n'
+    try:
+        assert "cannot be reached" in start(where).run("python", "1", packages=["alpha"]).text
+        trusting = start(f'{where}certificates = "{tmp_path}/ca.pem"')
+        for language in "python", "node":
+            assert trusting.run(language, "1", packages=["alpha"]).status == "ok"
+    finally:
+        secure.close()
+
+
+@pytest.mark.parametrize("installer", ["pip", "npm"])
+@pytest.mark.parametrize(
+    "spec",
+    ["-r", "a --pre", ".", "./a", "/a", "a/b", "a.tar.gz", "a.tgz", "a@b.tgz", "git+https://a/b",
+     "a @ http://b", "a@file:b", "a@npm:b", "a@..", "a@b/c", "a;b", "a\nb", "$(id)", ""],
+)  # fmt: skip
+def test_only_names_and_versions_are_taken(installer, spec):
+    with pytest.raises(BadRequest, match="is not a package"):
+        parse_packages(installer, [spec])

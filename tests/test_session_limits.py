@@ -1,0 +1,54 @@
+from tests.support.server import eventually
+
+NO_POOL = "[pool]\nsize = 0\n"
+
+
+def test_the_oldest_session_makes_room_and_is_told(serve):
+    server = serve(NO_POOL + "[sessions]\nmost = 2")
+    for name in "abac":
+        server.run("bash", "true", session=name)
+    eventually(lambda: len(server.containers()) == 2)
+    assert server.run("bash", "true", session="a").session == "resumed"
+    reply = server.run("bash", "true", session="b")
+    assert reply.session == "new"
+    assert "oldest" in reply.warnings[0]
+
+
+def test_a_session_expires(serve):
+    server = serve(NO_POOL + "[sessions]\nidle = 1")
+    server.run("bash", "true", session="a")
+    eventually(lambda: not server.containers())
+    assert "idle for 1 s" in server.run("bash", "true", session="a").warnings[0]
+
+
+def test_a_session_whose_container_was_removed_starts_again_and_ends_with_the_server(serve, engine):
+    server = serve(NO_POOL)
+    server.run("python", "n = 1", session="a")
+    engine.api.remove_container(server.containers()[0]["Id"], force=True)
+    reply = server.run("python", "2", session="a")
+    assert (reply.value, reply.session) == ("2", "new")
+    assert "lost" in reply.warnings[0]
+    server.process.kill()
+    eventually(lambda: not server.containers(), 2)
+
+
+def test_a_cancelled_call_ends_its_session(serve, engine):
+    server = serve(NO_POOL)
+    server.run("bash", "true", session="a")
+    call = server.begin("bash", "sleep 77", session="a")
+    server.running("sleep 77", engine)
+    server.cancel(call)
+    eventually(lambda: not server.containers(), 2)
+    assert "cancelled" in server.run("bash", "true", session="a").warnings[0]
+
+
+def test_what_is_switched_off_is_not_offered(serve):
+    server = serve("[sessions]\nmost = 0\n[packages]\nenabled = false")
+    offered = server.tools[0]["inputSchema"]["properties"]
+    for name, value in {"session": "a", "packages": ["a"], "project": "a"}.items():
+        assert name not in offered
+        assert "switched off" in server.run("python", "1", **{name: value}).text
+
+
+def test_a_missing_name_hints_at_sessions(server):
+    assert "`session`" in server.run("python", "df").hint
