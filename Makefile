@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test pull-images lint bench soak pins engine
+.PHONY: demo test test-kubernetes conformance pull-images lint bench soak pins engine
 .NOTPARALLEL:
 
 demo: engine pull-images
@@ -9,7 +9,14 @@ demo: engine pull-images
 
 test: engine pull-images
 	@scripts/setup.sh test-tools
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+# Needs kubectl, and a KUBECONFIG whose nodes have the images that `onyx pull` made.
+test-kubernetes: .venv/installed
+	$(BIN)/pytest tests/kubernetes tests/contract --mode kubernetes $(ARGS)
+
+conformance: engine pull-images
+	scripts/conformance.sh
 
 # Exit code 3 means that an image has to be built from Debian packages and mmdebstrap is missing.
 pull-images: .venv/installed
@@ -29,7 +36,7 @@ soak: engine pull-images
 
 pins:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-	  --group dev pyproject.toml -o requirements-dev.txt
+	  --all-extras --group dev pyproject.toml -o requirements-dev.txt
 
 engine: .venv/installed
 	@scripts/setup.sh engine

@@ -1,5 +1,8 @@
 """The failures that reach a caller. Whatever a program itself does is a verdict instead."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class OnyxError(Exception):
     """A failure whose message names the cause and the cure."""
@@ -30,3 +33,15 @@ def explain(error: OnyxError) -> str:
         )
     gap = "" if str(error).endswith("\n") else " "
     return f"{error}{gap}Your code did not run."
+
+
+@contextmanager
+def needs_extra(name: str) -> Iterator[None]:
+    """For imports that only an optional part of Onyx makes."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ConfigError(
+            f"{error.name} is not installed. Install Onyx with its `{name}` extra, "
+            f"from a checkout with: pip install '.[{name}]'"
+        ) from None

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import itertools
+import os
 import statistics
 import subprocess
 import tempfile
@@ -19,7 +20,7 @@ from fastmcp import Client
 from onyx.images.recipe import base_name
 from onyx.languages.registry import Registry
 from scripts.chart import draw
-from scripts.client import onyx_client, server_process
+from scripts.client import onyx_client, onyx_over_http, server_process
 
 Way = Callable[[str, int], Awaitable[float]]
 """Runs a language's program so that it prints a number, and returns the milliseconds taken."""
@@ -172,6 +173,40 @@ async def throughput(warm: Way, options: argparse.Namespace) -> None:
         row(name, *rates)
 
 
+async def compare(title: str, ways: dict[str, Way], options: argparse.Namespace) -> list[float]:
+    """The medians of Python calls made in each of these ways by turns."""
+    samples: dict[str, list[float]] = {label: [] for label in ways}
+    for _ in range(1 + options.rounds):
+        for label, way in ways.items():
+            samples[label].append(await sample(way, "python", options.pause))
+    header(f"{title}, median / p95, ms", *ways)
+    row("python", *(spread(each[1:]) for each in samples.values()))
+    return [statistics.median(each[1:]) for each in samples.values()]
+
+
+async def http_overhead(stdio: Way, options: argparse.Namespace) -> None:
+    async with onyx_over_http() as client:
+        piped, served = await compare(
+            "transport", {"stdio": stdio, "HTTP": through(client)}, options
+        )
+    print(f"\nHTTP adds {served - piped:.1f} ms a call (the target is under 10).")
+
+
+async def pods(directory: Path, options: argparse.Namespace) -> None:
+    for size in 0, 1:
+        (directory / str(size)).mkdir()
+        config = f'[engine]\nbackend = "kubernetes"\n[pool]\nsize = {size}'
+        (directory / str(size) / "images.toml").write_text(config)
+    async with (
+        onyx_client(ONYX_CONFIG_DIR=str(directory / "1")) as pooled,
+        onyx_client(ONYX_CONFIG_DIR=str(directory / "0")) as unpooled,
+    ):
+        warm, new = await compare(
+            "pods", {"warm": through(pooled), "new": through(unpooled)}, options
+        )
+    print(f"\nA warm pod is {new / warm:.0f}x as fast as creating one (the target is 10x).")
+
+
 async def footprint(directory: Path) -> None:
     names = [language.name for language in Registry()]
     (directory / "images.toml").write_text(f"[pool]\nwarm = {names}")
@@ -213,6 +248,9 @@ async def main(options: argparse.Namespace, directory: Path) -> None:
         ways = {"Onyx warm": through(pooled), "Onyx, empty pool": through(unpooled)}
         await latency(ways | {"docker run": docker_run, "bare toolchain": bare}, options)
         await throughput(through(pooled), options)
+        await http_overhead(through(pooled), options)
+    if os.environ.get("KUBECONFIG"):
+        await pods(directory, options)
     await footprint(directory)
 
 

@@ -1,7 +1,12 @@
 """An MCP client with a server of its own, for the demo, the benchmark and the soak."""
 
+import asyncio
+import json
 import os
+import secrets
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +24,22 @@ def onyx_client(**env: str) -> Client[Any]:
         log_file=Path(os.devnull),
     )
     return Client(transport)
+
+
+@asynccontextmanager
+async def onyx_over_http() -> AsyncIterator[Client[Any]]:
+    token = secrets.token_hex()
+    command = [sys.executable, "-m", "onyx", "--http", "127.0.0.1:0"]
+    env = {**os.environ, "ONYX_TOKEN": token}
+    server = await asyncio.create_subprocess_exec(*command, env=env, stderr=asyncio.subprocess.PIPE)
+    try:
+        assert server.stderr
+        port = json.loads(await server.stderr.readline())["port"]
+        async with Client(f"http://127.0.0.1:{port}/mcp", auth=token) as client:
+            yield client
+    finally:
+        server.terminate()
+        await server.communicate()
 
 
 def server_process() -> psutil.Process:

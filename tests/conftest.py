@@ -24,6 +24,18 @@ _EMPTY = tempfile.TemporaryDirectory()
 os.environ["ONYX_CONFIG_DIR"] = _EMPTY.name
 
 
+pytest_plugins = ["tests.support.compose", "tests.support.cluster"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` runs two groups side by side. Within a group, tests share names and fixtures."""
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("contract" if "contract" in item.path.parts else "rest")
+        )
+
+
 def pytest_addoption(parser):
     parser.addoption("--mode", action="append", help="Where the contract suite runs.")
     parser.addoption("--language", help="Run the contract suite for this language only.")

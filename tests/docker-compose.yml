@@ -1,5 +1,4 @@
-# A registry on loopback, to test pulling. test_pull.py builds the image from Debian's package.
-version: "3"
+# A registry on loopback, to test pulling. support/compose.py builds the image from Debian's package.
 services:
   registry:
     image: localhost/onyx-test/registry:latest

@@ -106,7 +106,7 @@ def test_a_slow_fetch_reports_progress_goes_on_and_never_sees_the_code(start, in
     )
     fetcher = engine.containers.get(server.running("wheels_only", engine))
     assert (
-        fetcher.exec_run(["grep", "-rD", "skip", "hunter2", "/workspace", "/onyx", "/tmp"]).output
+        fetcher.exec_run(["grep", "-srD", "skip", "hunter2", "/workspace", "/onyx", "/tmp"]).output
         == b""
     )
     eventually(lambda: any("alpha" in message for message in server.progress))

@@ -1,6 +1,5 @@
 import json
 import socket
-import subprocess
 import uuid
 from contextlib import suppress
 
@@ -8,28 +7,10 @@ import docker
 import pytest
 import requests
 
-from onyx.config.language import DebianRecipe
-from onyx.images import debian
 from onyx.images.recipe import base_name, prepared_name
 from onyx.languages.registry import Registry
 from tests.support.proxy import Proxy
 from tests.support.server import eventually, onyx
-
-REGISTRY_RECIPE = DebianRecipe(suite="bookworm", packages=("docker-registry",))
-
-
-@pytest.fixture(scope="session")
-def docker_compose_command():
-    plugin = subprocess.run(["docker", "compose", "version"], capture_output=True)
-    return "docker-compose" if plugin.returncode else "docker compose"
-
-
-@pytest.fixture(scope="session")
-def docker_setup(engine):
-    debian.build(
-        engine.api, REGISTRY_RECIPE, "localhost/onyx-test/registry:latest", lambda *_: None
-    )
-    return ["up -d"]
 
 
 @pytest.fixture(scope="session")
@@ -111,7 +92,7 @@ def test_a_failed_pull_says_why_and_builds_nothing_in_its_place(configure, regis
     assert "/absent" in reply.text
 
 
-def test_an_unreachable_registry_falls_back_to_debian(configure, closed_port, serve, docker_setup):
+def test_an_unreachable_registry_falls_back_to_debian(configure, closed_port, serve):
     recipe = 'debian = { suite = "bookworm", packages = ["docker-registry"] }'
     env = configure(f"127.0.0.1:{closed_port}/ash", recipe)
     assert onyx("pull", "--source", "registry", "ash", env=env).returncode == 1

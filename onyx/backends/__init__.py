@@ -19,6 +19,9 @@ class Capacity:
 class Container(Protocol):
     """A running, locked-down container and the stream attached to it."""
 
+    expires: float
+    """The `time.monotonic()` at which it is ended whatever it is doing."""
+
     @property
     def alive(self) -> bool: ...
 
@@ -47,6 +50,9 @@ class Backend(Protocol):
 
         It costs nothing once it has succeeded, until the engine next fails.
         """
+
+    async def check(self) -> None:
+        """Like `connect`, but it always asks the engine."""
 
     async def provide(self, language: Language, progress: Progress) -> None:
         """Sees to it that the language's image is there, or says soon that it is not yet."""

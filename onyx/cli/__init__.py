@@ -1,14 +1,19 @@
 """The `onyx` command. Each command imports what it needs, so that none waits for fastmcp."""
 
 import sys
+from importlib.metadata import version
 
 import typer
 
 from onyx.cli import doctor, install, languages, pull, run, serve
 from onyx.errors import OnyxError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.callback(invoke_without_command=True)(serve.default)
+app = typer.Typer(
+    help="Runs model-written code in throw-away containers. With no command, it serves.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 app.command()(serve.serve)
 app.command(context_settings={"allow_interspersed_args": False})(run.run)
 app.command()(pull.pull)
@@ -19,8 +24,13 @@ app.command()(install.install)
 
 
 def main() -> None:
+    args = sys.argv[1:]
+    if args == ["--version"]:
+        return print(version("onyx-mcp"))
+    if not args or (args[0].startswith("-") and args[0] != "--help"):
+        args.insert(0, "serve")
     try:
-        app(prog_name="onyx")
+        app(args, prog_name="onyx")
     except OnyxError as error:
         print(f"onyx: {error}", file=sys.stderr)
         sys.exit(1)

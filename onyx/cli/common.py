@@ -8,16 +8,12 @@ from typing import Annotated
 
 import typer
 
-from onyx.backends.docker.backend import DockerBackend
+from onyx.backends.choose import backend_for
 from onyx.config.load import Tables
 from onyx.languages.language import Language
 from onyx.languages.registry import Registry
 from onyx.run.runner import Runner
 
-ProjectRoots = Annotated[
-    list[Path] | None,
-    typer.Option("--project-root", help="Let calls work on copies of folders under this one."),
-]
 OutputDir = Annotated[Path | None, typer.Option(help="Save each run's files in a folder here.")]
 
 
@@ -55,7 +51,7 @@ async def one_off_runner(registry: Registry) -> AsyncIterator[Runner]:
     """A runner with no pool, since no further call is coming."""
     settings = registry.settings
     no_pool = settings.model_copy(update={"pool": settings.pool.model_copy(update={"size": 0})})
-    runner = Runner(DockerBackend(settings.engine), no_pool)
+    runner = Runner(backend_for(registry), no_pool)
     try:
         yield runner
     finally:

@@ -25,8 +25,8 @@ class Config:
     def __init__(self, directory: Path, flags: Tables) -> None:
         """`flags` are the command line's settings, which come before either file's."""
         self.path = directory / "images.toml"
-        bundled = _read_toml(bundled_dir() / "images.toml")
-        own = _read_toml(self.path) if self.path.exists() else {}
+        bundled = read_toml(bundled_dir() / "images.toml")
+        own = read_toml(self.path) if self.path.exists() else {}
         try:
             self.settings = Settings.model_validate(overlay(overlay(bundled, own), flags))
         except ValidationError as error:
@@ -107,7 +107,7 @@ def first_fault(error: ValidationError, *table: str) -> str:
     return f"{key}: {message}" if key else message
 
 
-def _read_toml(path: Path) -> Tables:
+def read_toml(path: Path) -> Tables:
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:

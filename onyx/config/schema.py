@@ -62,6 +62,7 @@ class Limits(Table):
 
 
 class EngineSettings(Table):
+    backend: Literal["docker", "kubernetes"]
     runtime: str | None = None
     waive: tuple[Cap, ...] = ()
     concurrency: Count | None = None
@@ -75,6 +76,7 @@ class PoolSettings(Table):
 
 
 class SessionSettings(Table):
+    total: Count
     most: Annotated[int, Field(ge=0, strict=True)]
     idle: Amount
 
@@ -96,6 +98,34 @@ class PackageSettings(Table):
     certificates: HostPath | None = None
 
 
+class JwtSettings(Table):
+    jwks_url: Annotated[str, Field(pattern=r"^(https://|http://(localhost|127\.0\.0\.1)[:/])")]
+    issuer: Annotated[str, Field(min_length=1)]
+    audience: Annotated[str, Field(min_length=1)]
+
+
+class HttpSettings(Table):
+    tokens: HostPath | None = None
+    jwt: JwtSettings | None = None
+    auth_header: Annotated[str, Field(pattern=r"^[\w-]+$")]
+    auth_type: Annotated[str, Field(pattern=r"^[\w-]*$")] | None = None
+    hosts: tuple[str, ...] = ()
+    origins: tuple[str, ...] = ()
+    running: Count
+    waiting: Annotated[int, Field(ge=0, strict=True)]
+    drain: Amount
+    host_files: Annotated[bool, Field(strict=True)]
+
+
+class KubernetesSettings(Table):
+    namespace: str | None = None
+    runtime_class: str | None = None
+    registry: str | None = None
+    deadline: Amount
+    cpu_request: Amount
+    memory_request: Size
+
+
 class Settings(Table):
     limits: Limits
     engine: EngineSettings
@@ -103,5 +133,16 @@ class Settings(Table):
     sessions: SessionSettings
     files: FileSettings = FileSettings()
     packages: PackageSettings
+    http: HttpSettings
+    kubernetes: KubernetesSettings
     languages: dict[str, dict[str, Any]]
     """Each is checked by itself, so that a broken one stops no other."""
+
+    @property
+    def offers_packages(self) -> bool:
+        """A pod has neither a network to fetch them with nor a cache to share."""
+        return self.packages.enabled and self.engine.backend == "docker"
+
+    def over_http(self) -> "Settings":
+        """Remote callers get none of the host's files unless the operator says so."""
+        return self if self.http.host_files else self.model_copy(update={"files": FileSettings()})

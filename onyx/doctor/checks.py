@@ -30,6 +30,10 @@ async def examine(
     for problem in registry.problems:
         yield Finding("configuration", "FAILED", problem)
     engine, settings = Engine(), registry.settings.engine
+    if settings.backend == "kubernetes":
+        async for finding in _examine_cluster(languages, runner):
+            yield finding
+        return
     try:
         info = await engine.call(lambda api: api.info())
         check_engine(info, settings)
@@ -66,6 +70,17 @@ async def examine(
             language, runner, settings.waive, is_gvisor(info, settings)
         ):
             yield finding
+
+
+async def _examine_cluster(languages: Sequence[Language], runner: Runner) -> AsyncIterator[Finding]:
+    try:
+        await runner.check()
+    except OnyxError as error:
+        yield Finding("cluster", "FAILED", str(error))
+        return
+    yield Finding("cluster", "ok", "it passed the tests of the network and of the process cap")
+    for language in languages:
+        yield await _self_test(language, runner)
 
 
 async def _self_test(language: Language, runner: Runner) -> Finding:

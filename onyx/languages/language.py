@@ -75,6 +75,12 @@ class Language:
         }
 
     @property
+    def scratch(self) -> dict[str, int]:
+        """The sandbox's writable folders and their sizes. All of them are in memory."""
+        disk = self.limits.disk
+        return {self.workspace: disk, "/tmp": disk, "/onyx": disk + self.limits.input}
+
+    @property
     def environment(self) -> dict[str, str]:
         cpus = str(math.ceil(self.limits.cpus))
         return {

@@ -35,10 +35,13 @@ def route_for(installer: str, settings: PackageSettings) -> Route:
     if installer == "pip":
         own = _pip_conf() | _options(environment, "pip_")
         extras = own.get("extra-index-url", "").split()
+        trusted = own.get("trusted-host", "").split()
+        if (chosen := urlsplit(settings.pip_index or "")).scheme == "http":
+            trusted.append(chosen.hostname or "")  # pip would pass over it in silence.
         variables |= {
             "PIP_INDEX_URL": settings.pip_index or own.get("index-url", ""),
             "PIP_EXTRA_INDEX_URL": " ".join(url for url in extras if url.startswith("http")),
-            "PIP_TRUSTED_HOST": own.get("trusted-host", ""),
+            "PIP_TRUSTED_HOST": " ".join(trusted),
         }
         bundle = own.get("cert") or environment.get("requests_ca_bundle")
     else:

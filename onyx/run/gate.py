@@ -1,13 +1,15 @@
 """Lets as many calls run as the engine can bear, and keeps the rest in line."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 
 from onyx.backends import Capacity
 from onyx.background import Progress, watch
-from onyx.config.schema import EngineSettings, Limits
+from onyx.config.schema import Limits, Settings
 from onyx.errors import Unavailable
 
 _MEMORY_SHARE = 0.8  # The rest is for the engine, the host and idle sandboxes.
@@ -15,25 +17,52 @@ _MEMORY_SHARE = 0.8  # The rest is for the engine, the host and idle sandboxes.
 
 @dataclass(eq=False)
 class _Ticket:
+    caller: str | None
     limits: Limits
     capacity: Capacity
     admitted: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
 
 class Gate:
-    def __init__(self, settings: EngineSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._per_caller = settings.engine, settings.http
+        self._calls = Counter[str | None]()
+        self._served: dict[str | None, float] = {}
         self._waiting: list[_Ticket] = []
         self._running: list[_Ticket] = []
         self.quiet = asyncio.Event()
         """Set while no call is running."""
         self.quiet.set()
 
+    @property
+    def running(self) -> int:
+        return len(self._running)
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    @contextmanager
+    def counting(self, caller: str | None) -> Iterator[None]:
+        """Caps a remote caller's calls in flight, whatever each of them is waiting for."""
+        most = self._per_caller.running + self._per_caller.waiting
+        if caller and self._calls[caller] >= most:
+            raise Unavailable(
+                f"Onyx is busy with {most} calls of yours. Call again when some have ended."
+            )
+        self._calls[caller] += 1
+        try:
+            yield
+        finally:
+            self._calls -= Counter([caller])
+            if caller not in self._calls:
+                self._served.pop(caller, None)
+
     @asynccontextmanager
     async def turn(
-        self, limits: Limits, capacity: Capacity, progress: Progress
+        self, caller: str | None, limits: Limits, capacity: Capacity, progress: Progress
     ) -> AsyncIterator[None]:
-        ticket = _Ticket(limits, capacity)
+        ticket = _Ticket(caller, limits, capacity)
         self._waiting.append(ticket)
         try:
             self._admit()
@@ -51,13 +80,29 @@ class Gate:
         return f"Waiting for a free sandbox, number {self._waiting.index(ticket) + 1} in line"
 
     def _admit(self) -> None:
-        while self._waiting and self._fits(self._waiting[0]):
-            self._running.append(self._waiting.pop(0))
-            self._running[-1].admitted.set_result(None)
+        while (ticket := self._next()) and self._fits(ticket):
+            self._waiting.remove(ticket)
+            self._running.append(ticket)
+            self._served[ticket.caller] = time.monotonic()
+            ticket.admitted.set_result(None)
         if self._running:
             self.quiet.clear()
         else:
             self.quiet.set()
+
+    def _next(self) -> _Ticket | None:
+        """The first call of whoever has fewest running, and then was served longest ago."""
+        running = Counter(ticket.caller for ticket in self._running)
+        allowed = (
+            ticket
+            for ticket in self._waiting
+            if not ticket.caller or running[ticket.caller] < self._per_caller.running
+        )
+        return min(
+            allowed,
+            key=lambda each: (running[each.caller], self._served.get(each.caller, 0)),
+            default=None,
+        )
 
     def _fits(self, ticket: _Ticket) -> bool:
         together = [each.limits for each in (*self._running, ticket)]

@@ -20,7 +20,7 @@ from onyx.words import some, suggest
 _ARGS_BYTES = 100 * KIB  # Linux takes 128 KiB for one argument.
 _OPENING_FENCE = re.compile(r"(`{3,}|~{3,})[^`]*")
 _SWITCHES = {
-    "packages": "`enabled` under [packages] in images.toml",
+    "packages": "`enabled` under [packages] in images.toml, on the Docker backend",
     "session": "`most` under [sessions] in images.toml",
     "project": "--project-root",
 }
@@ -38,12 +38,14 @@ class Request:
     session: str | None = None
     project: Path | None = None
     warnings: tuple[str, ...] = ()
+    caller: str | None = None
+    """Who is calling over HTTP. A local client has the server to itself."""
 
 
 def offered(settings: Settings) -> list[str]:
     """The arguments that are switched on."""
     optional = {
-        "packages": settings.packages.enabled,
+        "packages": settings.offers_packages,
         "session": settings.sessions.most,
         "project": settings.files.project_roots,
     }
@@ -51,7 +53,9 @@ def offered(settings: Settings) -> list[str]:
     return always + [name for name, enabled in optional.items() if enabled]
 
 
-def parse_request(arguments: Mapping[str, object], registry: Registry) -> Request:
+def parse_request(
+    arguments: Mapping[str, object], registry: Registry, caller: str | None = None
+) -> Request:
     given = _given(arguments, offered(registry.settings))
     language = registry.find(text("language", given["language"]))
     limits = language.limits
@@ -78,6 +82,7 @@ def parse_request(arguments: Mapping[str, object], registry: Registry) -> Reques
         session or None,
         locate(project, registry.settings.files.project_roots) if project else None,
         tuple(clamped if timeout > limits.max_timeout else ()),
+        caller,
     )
 
 

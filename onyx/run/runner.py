@@ -1,9 +1,12 @@
 """Owns every run: its turn, its sandbox and the clean-up after it."""
 
+import hashlib
+import time
 import uuid
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext, suppress
 from functools import partial
+from typing import Any
 
 from structlog.contextvars import bound_contextvars
 
@@ -32,11 +35,13 @@ _LOGGED = {"status", "exit_code", "compile_ms", "run_ms", "cpu_ms", "peak_memory
 class Runner:
     def __init__(self, backend: Backend, settings: Settings) -> None:
         self._backend, self._settings = backend, settings
-        self._gate = Gate(settings.engine)
-        self._pool = Pool(backend, settings.pool, self._gate.quiet)
+        self.gate = Gate(settings)
+        self._pool = Pool(backend, settings.pool, self.gate.quiet)
         self._sessions = Sessions(settings.sessions, settings.engine.queue)
         self._packages = PackageCache(backend, settings.packages)
         self._chores = Chores()
+        self.observers: list[Callable[[str, str, float], None]] = []
+        """Each is told every run's language, status and seconds."""
 
     def warm_up(self, languages: Iterable[Language]) -> None:
         """Connects, sweeps and starts these languages, all in the background."""
@@ -50,18 +55,32 @@ class Runner:
     async def run(
         self, request: Request, progress: Progress = silently, live: Output | None = None
     ) -> Result:
-        with bound_contextvars(run=uuid.uuid4().hex[:12], language=request.language.name):
+        began, language = time.monotonic(), request.language.name
+        facts: dict[str, Any] = {"status": "cancelled"}
+        with bound_contextvars(run=uuid.uuid4().hex[:12], language=language):
             try:
-                if request.session:
-                    async with self._sessions.turn(request, progress) as session:
+                with self.gate.counting(request.caller):
+                    own = (
+                        self._sessions.turn(request, progress)
+                        if request.session
+                        else nullcontext(Session())
+                    )
+                    async with own as session:
                         result = await self._run(request, session, progress, live)
-                else:
-                    result = await self._run(request, Session(), progress, live)
-            except OnyxError as error:
-                log.info("run", status="error", error=type(error).__name__)
+                facts = result.model_dump(include=_LOGGED)
+                return result
+            except Exception as error:
+                facts = {"status": "error", "error": type(error).__name__}
                 raise
-            log.info("run", **result.model_dump(include=_LOGGED))
-            return result
+            finally:
+                code = hashlib.sha256(request.code.encode()).hexdigest()
+                log.info("run", caller=request.caller or "local", code_sha256=code, **facts)
+                for observe in self.observers:
+                    observe(language, facts["status"], time.monotonic() - began)
+
+    async def check(self) -> None:
+        """Raises if no sandbox could be started now."""
+        await self._backend.check()
 
     async def close(self) -> None:
         await self._chores.cancel()
@@ -81,7 +100,7 @@ class Runner:
             await self._packages.provide(language, packages, progress)
         session.packages = packages
 
-        async with self._gate.turn(language.limits, capacity, progress):
+        async with self.gate.turn(request.caller, language.limits, capacity, progress):
             try:
                 execution = await self._send(request, session, progress)
                 result = await execution.run(live, self._settings.files.output_dir)
@@ -125,7 +144,7 @@ class Runner:
         project = None
         if session.project:
             project = await in_thread(partial(Project, session.project, request.language.limits))
-        may_add_packages = bool(request.session) and self._settings.packages.enabled
+        may_add_packages = bool(request.session) and self._settings.offers_packages
         flavour = self._flavour(request.language, bool(session.packages) or may_add_packages)
         workspace = session.workspace = Workspace(await self._pool.take(flavour))
         if request.session:

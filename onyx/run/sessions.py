@@ -52,14 +52,14 @@ class Session:
 class Sessions:
     def __init__(self, settings: SessionSettings, queue: int) -> None:
         self._settings, self._queue = settings, queue
-        self._sessions: dict[tuple[str | None, str], Session] = {}
+        self._sessions: dict[tuple[str | None, str | None, str], Session] = {}
         """Longest unused first. Ended ones stay a while, to say why they ended."""
 
     @asynccontextmanager
     async def turn(self, request: Request, progress: Progress) -> AsyncIterator[Session]:
         if sum(len(each.line[1:]) for each in self._sessions.values()) > self._queue:
             raise Unavailable(f"Onyx is busy: {self._queue} calls are waiting. Call again shortly.")
-        key = request.session, request.language.name
+        key = request.caller, request.session, request.language.name
         session = self._sessions[key] = self._sessions.pop(key, Session())
         if session.expiry:
             session.expiry.cancel()
@@ -75,13 +75,18 @@ class Sessions:
                 idle = self._settings.idle
                 why = f"it was idle for {idle:g} s"
                 session.expiry = asyncio.get_running_loop().call_later(idle, session.end, why)
-            self._trim()
+            self._trim(request.caller)
 
-    def _trim(self) -> None:
-        live = [each for each in self._sessions.values() if each.workspace]
-        resting = [each for each in live if not each.line]
-        for session in resting[: max(0, len(live) - self._settings.most)]:
-            session.end(f"at most {self._settings.most} sessions are kept, and it was the oldest")
+    def _trim(self, caller: str | None) -> None:
+        own = [each for key, each in self._sessions.items() if key[0] == caller]
+        for group, most in (
+            (own, self._settings.most),
+            (self._sessions.values(), self._settings.total),
+        ):
+            live = [each for each in group if each.workspace]
+            resting = [each for each in live if not each.line]
+            for session in resting[: max(0, len(live) - most)]:
+                session.end(f"at most {most} sessions are kept, and it was the oldest")
         ended = [key for key, each in self._sessions.items() if not (each.workspace or each.line)]
         for key in ended[:-_REMEMBERED]:
             del self._sessions[key]

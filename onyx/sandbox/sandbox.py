@@ -21,6 +21,7 @@ Ending = Literal["exit", "timeout", "output_limit", "out_of_memory"]
 _BOOT, _DRIVER = (
     files(__package__).joinpath(name).read_text() for name in ("boot.sh", "driver.sh")
 )
+COMMAND = ("sh", "-c", _BOOT, "sh", _DRIVER)
 _LAYOUT = {
     "/onyx/build": FOLDER,
     "/onyx/out": FOLDER,
@@ -58,7 +59,12 @@ class Sandbox:
 
     @classmethod
     async def start(cls, backend: Backend, language: Language) -> Self:
-        sandbox = cls(language, await backend.start(language, ("sh", "-c", _BOOT, "sh", _DRIVER)))
+        return await cls.boot(language, await backend.start(language, COMMAND))
+
+    @classmethod
+    async def boot(cls, language: Language, container: Container) -> Self:
+        """Takes over a container that was started with `COMMAND`."""
+        sandbox = cls(language, container)
         try:
             await sandbox._boot()
         except BaseException:
@@ -111,6 +117,12 @@ class Sandbox:
 
     async def wake(self) -> None:
         """Readies a session's sandbox for another call. A fresh one is ready as it is."""
+        limits = self.language.limits
+        if (
+            self._link.container.expires
+            < time.monotonic() + limits.compile_timeout + limits.max_timeout
+        ):
+            raise Lost("it was too near its deadline for another call")
         if self._used:
             if not self.paused:
                 await self._stop(Output(lambda _: None, lambda _: None))

@@ -9,7 +9,11 @@ MODES = {
     "warm": "",
     "cold": "[pool]\nsize = 0",
     "gvisor": '[engine]\nruntime = "runsc"',
+    "kubernetes": '[engine]\nbackend = "kubernetes"\n[pool]\nsize = 2',
 }
+DEFAULT_MODES = ("warm", "cold", "gvisor")
+SLOW_MODES = ("gvisor",)
+"""Unless --mode names them, these run the cases alone."""
 
 # Tests that do not apply in a mode, and why. docs/security.md repeats this list.
 DIFFERENCES = {
@@ -19,11 +23,28 @@ DIFFERENCES = {
         "signals_everything": "a program can stop or kill process 1",
         "killed_child_is_a_warning": "the memory cap ends the whole sandbox",
     },
+    "kubernetes": {
+        "locked_down": "a pod has a network interface",
+        **dict.fromkeys(
+            (
+                "pandas",
+                "py_plt",
+                "py_fig",
+                "npm_package",
+                "package_is_not",
+                "each_figure",
+                "large_pictures",
+            ),
+            "`packages` is not offered",
+        ),
+    },
 }
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("mode", metafunc.config.getoption("mode") or MODES, scope="session")
+    metafunc.parametrize(
+        "mode", metafunc.config.getoption("mode") or DEFAULT_MODES, scope="session"
+    )
     fixed = any(
         "language" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")
     )
@@ -39,6 +60,8 @@ def pytest_collection_modifyitems(config, items):
         if "mode" not in params:
             return True
         language = params["case"]["arguments"]["language"] if "case" in params else None
+        if params["mode"] in SLOW_MODES and not config.getoption("mode") and not language:
+            return False
         if only and params.get("language", language) != only:
             return False
         return not any(name in item.name for name in DIFFERENCES.get(params["mode"], ()))
@@ -54,5 +77,7 @@ def server(mode, tmp_path_factory, registry, request):
         engine = request.getfixturevalue("second_engine")
         engine.load(registry)
         env = engine.env
+    elif mode == "kubernetes":
+        env = request.getfixturevalue("namespace").env
     with Server(tmp_path_factory.mktemp(mode), MODES[mode], env) as server:
         yield server

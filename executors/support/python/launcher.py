@@ -102,7 +102,9 @@ def converse(main: ModuleType, job: list[str]) -> int:
     """Runs a session's calls, one after another, in the same module."""
     import linecache
     import signal
+    import traceback
 
+    sys.excepthook = traceback.print_exception  # The built-in one does not look in linecache.
     pid, loaded = os.getpid(), dict[str, tuple[str, int]]()
     watch_imports(loaded)
     while True:

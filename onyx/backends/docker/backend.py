@@ -50,6 +50,10 @@ class DockerBackend:
                 self._chores.start(self._sweep())
         return Capacity(self._info["NCPU"], self._info["MemTotal"])
 
+    async def check(self) -> None:
+        await self._engine.call(lambda api: api.ping())
+        await self.connect()
+
     async def provide(self, language: Language, progress: Progress) -> None:
         if language.settings.network == "restricted":
             restricted.check_enforceable(self._info)

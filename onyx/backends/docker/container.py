@@ -1,6 +1,10 @@
 """One Docker container, seen through its attach stream."""
 
+import math
+import select
 import socket
+import ssl
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,12 +28,20 @@ class Attachment:
         self._raw: Any = api.attach_socket(name, streams)
         self._socket = getattr(self._raw, "_sock", self._raw)
         self._socket.settimeout(None)
+        self._writing = threading.Lock()
 
     def read(self) -> bytes:
-        return bytes(self._socket.recv(1 << 16))
+        if not isinstance(self._socket, ssl.SSLSocket):
+            return bytes(self._socket.recv(1 << 16))
+        # TLS cannot be read and written at once, so the lock is taken only when there is data.
+        if not self._socket.pending():
+            select.select([self._socket], [], [])
+        with self._writing:
+            return self._socket.recv(1 << 16)
 
     def write(self, data: bytes) -> None:
-        self._socket.sendall(data)
+        with self._writing:
+            self._socket.sendall(data)
 
     def close(self) -> None:
         # Only a shutdown wakes a thread that is reading. The response owns the descriptor.
@@ -42,6 +54,8 @@ class Attachment:
 
 
 class DockerContainer(Channel):
+    expires = math.inf
+
     def __init__(
         self, engine: Engine, name: str, attachment: Attachment, remove: Callable[[], None]
     ) -> None:

@@ -24,8 +24,7 @@ def container_config(
     user = 0 if "root" in granted else 1000
     # An image's VOLUME would be writable, uncapped space on the host's disk.
     scratch = dict.fromkeys(image["Config"].get("Volumes") or (), limits.disk)
-    scratch |= {language.workspace: limits.disk, "/tmp": limits.disk}
-    scratch["/onyx"] = limits.disk + limits.input
+    scratch |= language.scratch
     for mount in _mounts(language):
         scratch.pop(mount["Target"], None)
     caps: dict[Cap, dict[str, int]] = {

@@ -1,0 +1,25 @@
+# Onyx for a team on one machine. Its sandboxes are its siblings on the same engine.
+#   ONYX_TOKEN=... DOCKER_GID=$(stat -c %g /var/run/docker.sock) docker compose up -d
+services:
+  onyx:
+    image: localhost/onyx/server:latest
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+      args:
+        BASE: ${ONYX_BASE_IMAGE:-python:3.11-slim-bookworm}
+    environment:
+      ONYX_TOKEN: ${ONYX_TOKEN:?set ONYX_TOKEN to a long random secret}
+    ports:
+      - "127.0.0.1:${ONYX_PORT:-8000}:8000"
+    volumes:
+      - /var/run/docker.sock:/var/run/docker.sock
+      - ./images.toml:/etc/onyx/images.toml:ro
+    group_add:
+      - "${DOCKER_GID:?set DOCKER_GID to the group of the Docker socket}"
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    security_opt: [no-new-privileges]
+    stop_grace_period: 160s
+    restart: unless-stopped

@@ -1,0 +1,8 @@
+# Before applying: kubectl -n onyx create secret generic onyx --from-literal=token=SECRET
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: onyx
+resources: [namespace.yaml, rbac.yaml, server.yaml]
+configMapGenerator:
+  - name: onyx
+    files: [images.toml]

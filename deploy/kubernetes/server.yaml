@@ -1,0 +1,57 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: onyx
+spec:
+  replicas: 1 # A named session lives in one replica: with more, route each caller to the same one.
+  selector:
+    matchLabels: {app: onyx}
+  template:
+    metadata:
+      labels: {app: onyx}
+    spec:
+      serviceAccountName: onyx
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 160
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: onyx
+          image: localhost/onyx/server:latest
+          imagePullPolicy: IfNotPresent
+          env:
+            - name: ONYX_TOKEN
+              valueFrom:
+                secretKeyRef: {name: onyx, key: token}
+          ports:
+            - {name: http, containerPort: 8000}
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            initialDelaySeconds: 10
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            timeoutSeconds: 10
+          resources:
+            requests: {cpu: 250m, memory: 256Mi}
+            limits: {cpu: "1", memory: 2Gi}
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/onyx}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: config, configMap: {name: onyx}}
+        - {name: tmp, emptyDir: {sizeLimit: 16Mi}}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: onyx
+spec:
+  selector: {app: onyx}
+  ports:
+    - {name: http, port: 80, targetPort: http}

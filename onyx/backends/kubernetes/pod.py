@@ -1,0 +1,72 @@
+"""One pod, seen through its attach stream."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from websockets.asyncio.client import ClientConnection
+from websockets.exceptions import ConnectionClosed
+from websockets.protocol import State
+
+from onyx.backends import STDERR, STDOUT
+from onyx.backends.kubernetes.cluster import Cluster
+from onyx.errors import Unavailable
+
+_STDIN = b"\0"
+_FRAME = 1 << 18
+
+
+class Pod:
+    def __init__(
+        self,
+        cluster: Cluster,
+        name: str,
+        stream: ClientConnection,
+        expires: float,
+        remove: Callable[[], None],
+    ) -> None:
+        self.name, self.expires = name, expires
+        self._cluster, self._stream, self._remove = cluster, stream, remove
+        self._discarded = False
+
+    @property
+    def alive(self) -> bool:
+        return self._stream.state is State.OPEN and not self._discarded
+
+    async def send(self, data: bytes) -> None:
+        try:
+            for at in range(0, len(data), _FRAME):
+                await self._stream.send(_STDIN + data[at : at + _FRAME])
+        except ConnectionClosed as error:
+            raise ConnectionError(error) from error
+
+    async def receive(self, seconds: float) -> tuple[int, bytes] | None:
+        try:
+            await asyncio.sleep(0)  # A flood must not keep the event loop to itself.
+            async with asyncio.timeout(seconds):
+                frame = await self._stream.recv(decode=False)
+        except TimeoutError:
+            return None
+        except ConnectionClosed as error:
+            raise ConnectionError(error) from error
+        return (frame[0], frame[1:]) if frame and frame[0] in (STDOUT, STDERR) else None
+
+    async def reachable(self) -> bool:
+        with suppress(Unavailable):
+            return bool(await self._cluster.read(self.name))
+        return False
+
+    async def ran_out_of_memory(self) -> bool:
+        # The cause reaches the pod's status a few seconds after the stream has ended.
+        with suppress(Unavailable):
+            for _ in range(20):
+                status = (await self._cluster.read(self.name))["status"]
+                if ended := status["containerStatuses"][0]["state"].get("terminated"):
+                    return bool(ended.get("reason") == "OOMKilled")
+                await asyncio.sleep(0.25)
+        return False
+
+    def discard(self) -> None:
+        self._discarded = True
+        self._stream.transport.abort()
+        self._remove()

@@ -1,0 +1,1 @@
+"""Serving a team over Streamable HTTP. It needs the `http` extra."""

@@ -1,0 +1,82 @@
+"""Finds out who is calling. No secret is ever logged or kept in the clear."""
+
+import hashlib
+import hmac
+import os
+from functools import partial
+
+import jwt
+from starlette.datastructures import Headers
+
+from onyx.background import in_thread
+from onyx.config.load import read_toml
+from onyx.config.schema import HttpSettings
+from onyx.errors import ConfigError
+from onyx.log import log
+
+# With a symmetric algorithm, anyone who can read the published key could sign.
+_ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
+
+
+class Authenticator:
+    def __init__(self, settings: HttpSettings) -> None:
+        self._header, self._jwt = settings.auth_header, settings.jwt
+        standard = self._header.lower() == "authorization"
+        self.scheme = "Bearer" * standard if settings.auth_type is None else settings.auth_type
+        self._secrets = {_digest(secret): name for name, secret in _secrets(settings).items()}
+        self._keys = jwt.PyJWKClient(self._jwt.jwks_url, timeout=5) if self._jwt else None
+        if not self._secrets and not self._jwt:
+            raise ConfigError(
+                "--http needs a way to know its callers. Set ONYX_TOKEN, or `tokens` or `jwt` "
+                "under [http] in images.toml; or pass --no-auth to let anyone run code."
+            )
+
+    async def caller(self, headers: Headers) -> str | None:
+        credential = headers.get(self._header, "").strip()
+        if self.scheme:
+            scheme, _, credential = credential.partition(" ")
+            if scheme.lower() != self.scheme.lower():
+                return None
+        credential = credential.strip()
+        # Every secret is compared, and digests are all of one length, so timing tells nothing.
+        offered = _digest(credential)
+        names = [
+            name for known, name in self._secrets.items() if hmac.compare_digest(known, offered)
+        ]
+        if names:
+            return f"token:{names[0]}"
+        if self._jwt and credential.count(".") == 2:
+            return await in_thread(partial(self._subject, credential))
+        return None
+
+    def _subject(self, token: str) -> str | None:
+        assert self._jwt and self._keys
+        try:
+            claims = jwt.decode(
+                token,
+                self._keys.get_signing_key_from_jwt(token),
+                [*_ALGORITHMS, "EdDSA"],
+                {"require": ["exp", "sub"]},
+                issuer=self._jwt.issuer,
+                audience=self._jwt.audience,
+            )
+        except (jwt.PyJWTError, ValueError, OSError) as error:
+            log.info("login token refused", reason=type(error).__name__)
+            return None
+        return f"jwt:{claims['sub']}"
+
+
+def _secrets(settings: HttpSettings) -> dict[str, str]:
+    named = read_toml(settings.tokens) if settings.tokens else {}
+    for name, secret in named.items():
+        if not isinstance(secret, str) or not secret.strip():
+            raise ConfigError(f'{settings.tokens}: {name}: write each line as name = "secret".')
+    if shared := os.environ.get("ONYX_TOKEN", "").strip():
+        named["ONYX_TOKEN"] = shared
+    if len({secret.strip() for secret in named.values()}) < len(named):
+        raise ConfigError(f"{settings.tokens}: two callers have the same secret.")
+    return {name: secret.strip() for name, secret in named.items()}
+
+
+def _digest(secret: str) -> bytes:
+    return hashlib.sha256(secret.encode()).digest()

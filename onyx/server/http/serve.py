@@ -1,0 +1,68 @@
+"""Serves on a port until a signal comes, then lets the runs in flight finish."""
+
+import asyncio
+import socket
+from contextlib import AbstractContextManager, nullcontext
+
+import uvicorn
+from fastmcp import FastMCP
+
+from onyx.errors import ConfigError
+from onyx.languages.registry import Registry
+from onyx.log import log
+from onyx.run.runner import Runner
+from onyx.server.http.auth import Authenticator
+from onyx.server.http.front import Front
+from onyx.server.signals import until_signalled
+from onyx.units import MIB
+
+
+class _Uvicorn(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """Uvicorn's own handler would cut every event stream, and so every run, at once."""
+        return nullcontext()
+
+
+def listen(address: str) -> socket.socket:
+    host, _, port = address.rpartition(":")
+    if not host or not port.isdigit():
+        raise ConfigError(f"--http takes HOST:PORT, such as 127.0.0.1:8000, not {address!r}.")
+    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
+    try:
+        listener = socket.create_server((host.strip("[]"), int(port)), family=family)
+    except (OSError, OverflowError) as error:
+        raise ConfigError(f"Cannot listen on {address}: {error}.") from None
+    # Connections inherit this. Without it a reply, sent in several writes, stalls for 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+async def serve_http(
+    server: FastMCP,
+    registry: Registry,
+    runner: Runner,
+    listener: socket.socket,
+    auth: Authenticator | None,
+) -> None:
+    settings = registry.settings.http
+    largest = max((each.limits.code + each.limits.input for each in registry), default=0)
+    app = server.http_app(
+        "/mcp",
+        stateless_http=True,  # Any replica can take any call, and there is no session id to steal.
+        host_origin_protection=True,
+        allowed_hosts=list(settings.hosts),
+        allowed_origins=list(settings.origins),
+        max_request_body_size=6 * largest + 2 * MIB,  # JSON spends up to six bytes on one.
+    )
+    front = Front(app, runner, auth)
+    config = uvicorn.Config(
+        front, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=2
+    )
+    web = _Uvicorn(config)
+    serving = asyncio.create_task(web.serve([listener]))
+    log.info("listening", port=listener.getsockname()[1], authenticated=bool(auth))
+    await until_signalled(serving)
+    await front.drain(settings.drain)
+    web.should_exit = True
+    await serving
+    await runner.close()

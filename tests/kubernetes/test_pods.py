@@ -1,0 +1,121 @@
+import asyncio
+import time
+
+import pytest
+
+from onyx.backends.choose import backend_for
+from onyx.backends.kubernetes.proof import process_cap
+from onyx.languages.registry import Registry
+from onyx.sandbox.sandbox import Sandbox
+from tests.support.cluster import kubectl
+from tests.support.server import eventually, onyx
+
+WARM = '[pool]\nwarm = ["python"]\n'
+
+
+@pytest.fixture
+def start(serve, namespace):
+    return lambda config="": serve(config, env=namespace.env, flags=["--backend", "kubernetes"])
+
+
+def spare(namespace, server):
+    def settled():
+        pods = namespace.pods(server)
+        return (
+            "isolates" in server.log
+            and [each["status"]["phase"] for each in pods] == ["Running"]
+            and pods[0]
+        )
+
+    return eventually(settled, 40)
+
+
+def name(pod):
+    return pod["metadata"]["name"]
+
+
+def test_a_pod_is_locked_down_and_serves_once(start, namespace):
+    server = start(WARM)
+    first = spare(namespace, server)
+    assert first["spec"]["activeDeadlineSeconds"] == 3600
+    assert '"process_cap": ' in server.log
+    assert "packages" not in server.tools[0]["inputSchema"]["properties"]
+    code = """
+import os
+status = dict(line.split(":\\t", 1) for line in open("/proc/self/status"))
+print(os.getuid(), *(status[key].strip().lstrip("0") or 0 for key in ("CapBnd", "NoNewPrivs", "Seccomp")))
+print(os.statvfs("/").f_flag & os.ST_RDONLY, os.path.exists("/var/run/secrets"))
+print([line.split()[1] for line in open("/proc/mounts") if line[0] == "/" and os.access(line.split()[1], os.W_OK)])
+"""  # noqa: E501
+    assert server.run("python", code).stdout == "1000 0 1 2\n1 False\n[]\n"
+    eventually(lambda: name(first) not in map(name, namespace.pods(server)))
+
+
+def test_replicas_leave_each_other_alone_and_a_dead_ones_pods_end(start, namespace):
+    first = start(WARM)
+    pod = spare(namespace, first)
+    second = start(WARM)
+    spare(namespace, second)
+    assert name(spare(namespace, first)) == name(pod)
+    second.process.terminate()
+    assert second.process.wait(10) == 0
+    assert (namespace.pods(second), len(namespace.pods(first))) == ([], 1)
+
+    first.begin("python", "import os\nwhile True: os.kill(1, 19)", timeout=100)
+    time.sleep(1)
+    first.process.kill()
+    eventually(lambda: namespace.pods(first)[0]["status"]["phase"] != "Running", 15)
+    start()
+    eventually(lambda: not namespace.pods(first), 40)
+
+
+def test_a_pod_deleted_mid_run_is_an_unknown_outcome(start, namespace):
+    server = start(WARM)
+    pod = spare(namespace, server)
+    call = server.begin("python", "import time; time.sleep(77)", timeout=100)
+    time.sleep(1.5)
+    kubectl("-n", namespace.name, "delete", "pod", name(pod), "--wait=false")
+    assert "outcome is unknown" in server.reply(call, within=20).text
+
+
+def test_a_cluster_that_does_not_cut_the_network_is_refused(start, namespace):
+    # .ci/cluster ignores policies: there it is the runtime class `open` that lets pods talk.
+    ours = "/open" in kubectl("get", "runtimeclass", "-o", "name")
+    kubectl("-n", namespace.name, "delete", "networkpolicy", "--all")
+    try:
+        reply = start('[kubernetes]\nruntime_class = "open"' * ours).run("python", "print('ran')")
+    finally:
+        kubectl("apply", "-k", namespace.overlay)
+    assert reply.error
+    assert "could reach another pod" in reply.text
+
+
+def test_the_process_probe_tells_a_cap_from_none(namespace, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", namespace.env["KUBECONFIG"])
+    registry = Registry(flags={"engine": {"backend": "kubernetes"}})
+
+    async def probe():
+        backend = backend_for(registry)
+        try:
+            sandbox = await Sandbox.start(backend, registry.find("python").as_shell())
+            return await process_cap(sandbox, most=20), backend.process_cap
+        finally:
+            await backend.close()
+
+    below_the_cap, cap = asyncio.run(probe())
+    assert below_the_cap is None
+    assert cap > 20
+
+
+def test_what_a_pod_cannot_have_is_refused(start):
+    server = start('[languages.c]\ngrant = ["root"]\n[languages.rust]\nimage = "absent"')
+    assert "sets grant" in server.run("c", "1").text
+    assert "cannot get its image" in server.run("rust", "1").text
+    assert "Docker backend" in server.run("python", "1", packages=["a"]).text
+
+
+def test_doctor(namespace, put, tmp_path):
+    put({"images.toml": '[engine]\nbackend = "kubernetes"'})
+    doctor = onyx("doctor", "python", env={**namespace.env, "ONYX_CONFIG_DIR": str(tmp_path)})
+    assert doctor.returncode == 0, doctor.stdout
+    assert "self-test passed" in doctor.stdout

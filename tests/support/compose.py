@@ -1,0 +1,50 @@
+"""What pytest-docker brings up: the deployment's own compose file, and a registry beside it."""
+
+import io
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from onyx.archive import File, pack
+from onyx.config.language import DebianRecipe
+from onyx.images import debian
+from onyx.images.recipe import base_name
+from onyx.packages.index import route_for
+from tests.support.proxy import engine_socket
+from tests.support.server import ROOT
+
+TOKEN = "composed"
+
+
+@pytest.fixture(scope="session")
+def docker_compose_command():
+    plugin = subprocess.run(["docker", "compose", "version"], capture_output=True)
+    return "docker-compose" if plugin.returncode else "docker compose"
+
+
+@pytest.fixture(scope="session")
+def docker_compose_file():
+    return [str(ROOT / "deploy/compose.yaml"), str(ROOT / "tests/docker-compose.yml")]
+
+
+@pytest.fixture(scope="session")
+def docker_setup(engine, registry):
+    recipe = DebianRecipe(suite="bookworm", packages=("docker-registry",))
+    debian.build(engine.api, recipe, "localhost/onyx-test/registry:latest", lambda *_: None)
+
+    # The server's image is built on our own Python image, with this host's way to PyPI.
+    route = route_for("pip", registry.settings.packages)
+    variables = route.variables | ({"PIP_CERT": "/ca.pem"} if route.certificates else {})
+    lines = [f"FROM {base_name(registry.find('python'))}", "COPY ca.pem /"]
+    lines += [f'ENV {name}="{value}"' for name, value in variables.items()]
+    context = pack(
+        {"Dockerfile": File("\n".join(lines).encode()), "ca.pem": File(route.certificates)}
+    )
+    base = "localhost/onyx-test/python:latest"
+    engine.images.build(fileobj=io.BytesIO(context), custom_context=True, tag=base, rm=True)
+
+    group = str(Path(engine_socket()).stat().st_gid)
+    os.environ.update(ONYX_BASE_IMAGE=base, ONYX_TOKEN=TOKEN, ONYX_PORT="0", DOCKER_GID=group)
+    return ["up --build -d"]

@@ -1,0 +1,68 @@
+"""Onyx as a subprocess that serves HTTP on loopback."""
+
+import json
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import requests
+
+from tests.support.server import ONYX, Reply, Server, eventually
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def post(url, headers, language="python", code="6 * 7", *, stream=False, **more):
+    """A call on the older protocol."""
+    arguments = {"language": language, "code": code, **more}
+    params = {"name": "run_code", "arguments": arguments}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    accept = {"Accept": "application/json, text/event-stream"}
+    return requests.post(
+        f"{url}/mcp", json=message, headers=accept | headers, stream=stream, timeout=60
+    )
+
+
+def reply_of(response):
+    assert response.status_code == 200, response.text
+    return Reply(
+        json.loads(re.findall(rb"^data: (.*)", response.content, re.MULTILINE)[-1])["result"]
+    )
+
+
+class Web:
+    containers, running = Server.containers, Server.running
+
+    def __init__(self, directory, config, env, flags):
+        directory.mkdir(exist_ok=True)
+        (directory / "images.toml").write_text(config)
+        self.env = {**os.environ, "ONYX_TOKEN": "", "ONYX_CONFIG_DIR": str(directory), **env}
+        self._log, self._threads = directory / "log", ThreadPoolExecutor(16)
+        with self._log.open("w") as log:
+            command = [*ONYX, "--http", "127.0.0.1:0", *map(str, flags)]
+            self.process = subprocess.Popen(command, env=self.env, stderr=log)
+        port = eventually(lambda: re.search(r'"port": (\d+)', self.log), 30)[1]
+        self.url = f"http://127.0.0.1:{port}"
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def get(self, path, **headers):
+        return requests.get(self.url + path, headers=headers, timeout=20)
+
+    def status(self, headers):
+        return post(self.url, headers).status_code
+
+    def run(self, token, *args, **more):
+        return reply_of(post(self.url, bearer(token), *args, **more))
+
+    def begin(self, *args, **more):
+        return self._threads.submit(self.run, *args, **more)
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()

@@ -1,0 +1,182 @@
+import asyncio
+import hashlib
+import json
+import time
+
+import jwt
+import pytest
+import requests
+from cryptography.hazmat.primitives.asymmetric import rsa
+from fastmcp import Client
+
+from tests.support.compose import TOKEN
+from tests.support.index import Index
+from tests.support.server import eventually, onyx
+from tests.support.web import Web, bearer, post, reply_of
+
+ONE, TWO = "secret-of-one", "secret-of-two"
+
+
+@pytest.fixture
+def start(tmp_path, put):
+    put({"tokens.toml": f'one = "{ONE}"\r\ntwo = "{TWO}"\r\n'})
+    servers = []
+
+    def start(config="", env=(), flags=()):
+        config = f'[http]\ntokens = "{tmp_path}/tokens.toml"\n{config}'
+        servers.append(Web(tmp_path / str(len(servers)), config, dict(env), flags))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+def test_it_never_serves_without_authentication_unless_told_to(start):
+    done = onyx("serve", "--http", "127.0.0.1:0", env={"ONYX_TOKEN": " "}, timeout=30)
+    assert done.returncode == 1
+    assert "--no-auth" in done.stderr
+    assert start(flags=["--no-auth"]).status({}) == 200
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_a_real_client_on_each_protocol_and_its_run_ends_when_it_drops(start, engine, mode):
+    server = start(env={"ONYX_TOKEN": "shared"})
+
+    async def talk():
+        async with Client(f"{server.url}/mcp", auth="shared", mode=mode) as client:
+            reply = await client.call_tool("run_code", {"language": "py", "code": "6 * 7"})
+            assert reply.structured_content["value"] == "42"
+            call = client.call_tool("run_code", {"language": "bash", "code": "sleep 77"})
+            task = asyncio.create_task(call)
+            container = await asyncio.to_thread(server.running, "sleep 77", engine)
+            task.cancel()
+            return container
+
+    container = asyncio.run(talk())
+    eventually(lambda: container not in [each["Id"] for each in server.containers()], 3)
+
+
+def test_credentials_hosts_origins_and_sizes(start):
+    server = start('hosts = ["onyx.test"]\norigins = ["https://app.test"]')
+    for wrong in {}, bearer(""), bearer(ONE[:-1]), bearer("é"), {"Authorization": ONE}:
+        assert server.status(wrong) == 401
+    assert server.status({"Authorization": f"bearer {ONE}", "Host": "onyx.test"}) == 200
+    assert server.status({**bearer(ONE), "Origin": "https://app.test"}) == 200
+    assert server.status({**bearer(ONE), "Host": "other.test"}) == 421
+    assert server.status({**bearer(ONE), "Origin": "https://other.test"}) == 403
+    assert server.run(ONE, "bash", "wc -c", stdin="é" * 2**23).stdout == f"{2**24}\n"
+    assert (
+        post(
+            start('[limits]\ninput = "1k"\ncode = "1k"').url, bearer(ONE), stdin="x" * 3_000_000
+        ).status_code
+        == 413
+    )
+
+
+@pytest.mark.parametrize(
+    ("config", "header"),
+    [
+        ('auth_type = "Basic"', {"Authorization": f"Basic {ONE}"}),
+        ('auth_header = "X-Auth"\nauth_type = "ApiKey"', {"X-Auth": f"ApiKey {ONE}"}),
+        ('auth_header = "X-Api-Key"', {"X-Api-Key": ONE}),
+    ],
+    ids=range(3),
+)
+def test_the_header_and_its_type_are_settings(start, config, header):
+    server = start(config)
+    assert (server.status(header), server.status(bearer(ONE))) == (200, 401)
+
+
+def test_login_tokens(start):
+    key, other = (rsa.generate_private_key(65537, 2048) for _ in "ab")
+    provider = Index()
+    published = jwt.algorithms.RSAAlgorithm.to_jwk(key.public_key(), as_dict=True) | {"kid": "k"}
+    provider.pages["/keys"] = json.dumps({"keys": [published]}).encode()
+    server = start(
+        f'jwt = {{ jwks_url = "{provider.url}/keys", issuer = "us", audience = "onyx" }}'
+    )
+
+    def token(signer=key, algorithm="RS256", **changes):
+        claims = {"iss": "us", "aud": "onyx", "sub": "member", "exp": time.time() + 60} | changes
+        claims = {name: value for name, value in claims.items() if value}
+        return jwt.encode(claims, signer, algorithm, {"kid": "k"})
+
+    assert server.run(token()).value == "42"
+    wrong = [token(other), token(None, "none"), token("k" * 32, "HS256"), "a.b.c"]
+    wrong += [token(exp=None), token(exp=1), token(iss="them"), token(aud="x"), token(sub=None)]
+    assert [server.status(bearer(each)) for each in wrong] == [401] * len(wrong)
+    assert '"caller": "jwt:member"' in server.log
+    assert "eyJ" not in server.log
+    provider.close()
+
+
+def test_callers_are_apart_audited_and_counted(start, tmp_path):
+    flags = ["--project-root", tmp_path, "--output-dir", tmp_path / "out"]
+    server = start("[sessions]\nmost = 1", env={"ONYX_TOKEN": "shared"}, flags=flags)
+    server.run(ONE, "python", "n = 1", session="s")
+    assert server.run(TWO, "python", "'n' in dir()", session="s").value == "False"
+    assert server.run(ONE, "python", "n", session="s").value == "1"
+    assert "switched off" in server.run(ONE, project=".").text
+    leak = server.run(ONE, "bash", "env | tee kept")
+    assert leak.files[0]["saved_to"] is None
+    assert all(secret not in server.log + leak.stdout for secret in (ONE, TWO, "shared"))
+
+    audit = [line for line in map(json.loads, server.log.splitlines()) if line["event"] == "run"]
+    assert [line["caller"] for line in audit] == [
+        "token:one",
+        "token:two",
+        "token:one",
+        "token:one",
+    ]
+    assert audit[0]["code_sha256"] == hashlib.sha256(b"n = 1").hexdigest()
+    assert {"language", "status", "cpu_ms", "peak_memory_bytes"} < audit[0].keys()
+    assert 'onyx_runs_total{language="python",status="ok"} 3.0' in server.get("/metrics").text
+    assert start("host_files = true", flags=flags).run(ONE, "bash", "echo >a").files[0]["saved_to"]
+
+
+def test_one_callers_flood_does_not_starve_another(start):
+    server = start("running = 1\nwaiting = 3\n[engine]\nconcurrency = 1")
+    flood = [server.begin(ONE, "bash", "sleep 2; date +%s%N") for _ in range(6)]
+    eventually(lambda: sum(call.done() for call in flood) == 2)
+    other = int(server.run(TWO, "bash", "date +%s%N").stdout)
+    replies = [call.result() for call in flood]
+    assert sum("busy" in reply.text for reply in replies) == 2
+    assert sum(int(reply.stdout) < other for reply in replies if not reply.error) == 1
+
+
+def test_sigterm_drains(start, engine):
+    server = start()
+    call = server.begin(ONE, "bash", "sleep 3.25; echo whole")
+    server.running("sleep 3.25", engine)
+    server.process.terminate()
+    eventually(lambda: server.get("/readyz").status_code == 503)
+    assert server.status(bearer(TWO)) == 503
+    assert call.result().stdout == "whole\n"
+    assert (server.process.wait(10), server.containers()) == (0, [])
+
+
+def test_readiness_follows_the_engine(start, proxy):
+    server = start(env=proxy.env)
+    assert (
+        server.get("/healthz", Host="pod.test").status_code,
+        server.get("/readyz").status_code,
+    ) == (200, 503)
+    proxy.start()
+    assert server.get("/readyz").status_code == 200
+    proxy.stop()
+    assert server.get("/readyz").status_code == 503
+
+
+def test_the_compose_file_serves(docker_services):
+    url = f"http://127.0.0.1:{docker_services.port_for('onyx', 8000)}"
+
+    def ready():
+        try:
+            return requests.get(f"{url}/readyz", timeout=5).ok
+        except requests.ConnectionError:
+            return False
+
+    eventually(ready, 60)
+    assert post(url, {}).status_code == 401
+    assert reply_of(post(url, bearer(TOKEN))).value == "42"
