@@ -207,6 +207,30 @@ async def pods(directory: Path, options: argparse.Namespace) -> None:
     print(f"\nA warm pod is {new / warm:.0f}x as fast as creating one (the target is 10x).")
 
 
+async def growth() -> None:
+    header("a large call", "ms", "growth of the server's peak memory, MB")
+    calls = {f"{n} MB of stdin": ("wc -c", n * 10**6, f"{n * 10**6}\n") for n in (1, 3, 30)}
+    for label, (code, size, expected) in (calls | {"endless output": ("yes", 0, "y\n")}).items():
+        async with onyx_client() as client:
+            await client.call_tool("run_code", {"language": "bash", "code": "true"})
+            await asyncio.sleep(1)
+            server, arguments = (
+                server_process(),
+                {"language": "bash", "code": code, "stdin": "x" * size},
+            )
+            before, began = peak_memory(server), time.perf_counter()
+            reply = await client.call_tool("run_code", arguments)
+            elapsed = time.perf_counter() - began
+            if not (reply.structured_content or {})["stdout"].startswith(expected):
+                raise SystemExit(f"{label} gave the wrong output")
+            row(label, f"{elapsed * 1000:.0f}", f"{peak_memory(server) - before:.0f}")
+
+
+def peak_memory(process: psutil.Process) -> float:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
 async def footprint(directory: Path) -> None:
     names = [language.name for language in Registry()]
     (directory / "images.toml").write_text(f"[pool]\nwarm = {names}")
@@ -251,6 +275,7 @@ async def main(options: argparse.Namespace, directory: Path) -> None:
         await http_overhead(through(pooled), options)
     if os.environ.get("KUBECONFIG"):
         await pods(directory, options)
+    await growth()
     await footprint(directory)
 
 

@@ -76,6 +76,7 @@ def test_the_server_says_why_it_does_not_start(put, tmp_path):
         ('mounts = [{ source = "/", target = "/host" }]', "sockets or devices"),
         ('mounts = [{ source = "/absent", target = "/data" }]', "not a file or a directory"),
         ('mounts = [{ source = "/usr", target = "/workspace" }]', "writable space"),
+        ('mounts = [{ source = "~nobody-at-all/x", target = "/x" }]', "absolute path"),
         ('packages = ["a"]', "takes no packages"),
         ('run = ["a"]', "both `source` and `run`"),
         ('image_of = "pyton"', "Did you mean 'python'?"),
@@ -101,9 +102,10 @@ def test_a_broken_table_takes_out_its_language_alone(put, tmp_path, line, said):
         ("executors/a.py", EXECUTOR + "    source = 'a'\n    run = ('a')", "tuple of strings"),
         ("sandboxes/a/config.json", "{", "line 1"),
         ("sandboxes/a/config.json", '{"security": {"readonly": 1}, "id": "a", "entrypoint": "a", "command": ["a"]}', "Did you mean 'readOnly'?"),  # noqa: E501
+        ("images.toml", "[languages.js]", "Did you mean 'node'?"),
         ("images.toml", "[languages.pyhton]", "Did you mean 'python'?"),
     ],
-    ids=range(8),
+    ids=range(9),
 )  # fmt: skip
 def test_a_broken_language_is_reported_and_the_rest_work(put, tmp_path, registry, path, text, said):
     put({path: text})
@@ -112,6 +114,22 @@ def test_a_broken_language_is_reported_and_the_rest_work(put, tmp_path, registry
     assert said in problem
     assert str(tmp_path / path) in problem
     assert [each.name for each in broken] == [each.name for each in registry]
+
+
+def test_a_sandbox_folder_cannot_exceed_the_operators_limits(put, tmp_path):
+    sandbox = {"id": "a", "image": "a", "entrypoint": "a", "command": ["a"], "timeout": 999}
+    sandbox["resources"] = {"cpu": 2, "memory": 4096}
+    put({"sandboxes/a/config.json": json.dumps(sandbox)})
+    put({"images.toml": '[limits]\nmemory = "128m"\nmax_timeout = 10'})
+    language = Registry(tmp_path).find("a")
+    limits = language.limits
+    assert (limits.cpus, limits.memory, limits.max_timeout) == (2, 2**27, 10)
+    assert "memory, timeout" in language.traits.warnings[0]
+
+
+def test_bash_outlives_a_broken_python_table(put, tmp_path):
+    put({"images.toml": "[languages.python]\nlimits = { cpus = 0 }"})
+    assert Registry(tmp_path).find("bash").image == "python:3.11-slim-bookworm"
 
 
 def test_the_description_stays_small_with_many_languages(put, tmp_path):

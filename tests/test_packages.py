@@ -98,6 +98,20 @@ def test_a_session_keeps_every_package_named(start, language):
     assert (reply.status, reply.session) == ("ok", "resumed")
 
 
+def test_another_version_in_a_session_is_warned_of(start):
+    server = start()
+    server.run("python", "import alpha", session="s", packages=["alpha"])
+    reply = server.run("python", "1", session="s", packages=["alpha<2"])
+    assert "keeps its old version" in reply.warnings[0]
+
+
+def test_a_workspaces_own_node_modules_does_not_hide_packages(start):
+    server = start()
+    server.run("node", "1", session="s", files={"node_modules/own.js": ""})
+    code = "require('own'); console.log(require('alpha').name)"
+    assert server.run("node", code, session="s", packages=["alpha"]).stdout == "alpha\n"
+
+
 def test_a_slow_fetch_reports_progress_goes_on_and_never_sees_the_code(start, index, engine):
     server = start()
     index.open.clear()

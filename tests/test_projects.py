@@ -75,6 +75,13 @@ def test_the_host_is_untouched_and_the_diff_applies(run, put, tmp_path):
     assert os.access(app / "tool", os.X_OK)
 
 
+def test_an_ignored_file_that_the_run_writes_comes_back_but_not_in_the_diff(run, put):
+    put({"root/app/.gitignore": "*.log"})
+    reply = run("echo done >run.log; mkdir build; echo >build/o")
+    assert ([file["path"] for file in reply.files], reply.diff) == (["run.log"], "")
+    assert "done" in reply.text
+
+
 def test_a_session_copies_once_and_its_diff_is_the_whole_change(run, put, tmp_path):
     put({"root/app/a": "1\n", "root/app/b": "1\n", "root/other/a": ""})
     run("echo 2 >a", session="s")

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from onyx.config.language import LanguageSettings
 from onyx.config.paths import bundled_dir
-from onyx.config.schema import Settings
+from onyx.config.schema import Settings, expand_home
 from onyx.errors import ConfigError
 from onyx.units import show_size
 from onyx.words import suggest
@@ -32,6 +32,7 @@ class Config:
         except ValidationError as error:
             raise ConfigError(f"{self.path}: {first_fault(error)}") from None
         self._bundled_languages: dict[str, Tables] = bundled["languages"]
+        self.own_limits: set[str] = set(own.get("limits", ()))
         self.own_languages: dict[str, Tables] = own.get("languages", {})
 
     def language(self, name: str, defaults: Tables | None = None) -> LanguageSettings:
@@ -46,8 +47,10 @@ class Config:
                     f"{self.path}: languages.{name}.image_of: {lender!r} is not a table with an "
                     f"image of its own.{suggest(lender, lenders)}"
                 )
-            lent = self.language(lender)
-            borrowed = {key: getattr(lent, key) for key in (*_IMAGE_KEYS, "debian")}
+            keys, whole = (*_IMAGE_KEYS, "debian"), self._table(lender)
+            image = {key: whole[key] for key in whole.keys() & keys}
+            lent = self._validate(lender, image | {"limits": self.settings.limits})
+            borrowed = {key: getattr(lent, key) for key in keys}
             return self._validate(name, table).model_copy(update=borrowed)
         return self._validate(name, table)
 
@@ -62,7 +65,7 @@ class Config:
 
     def _validate(self, name: str, table: Tables) -> LanguageSettings:
         if isinstance(dockerfile := table.get("dockerfile"), str):
-            table = table | {"dockerfile": self.path.parent / Path(dockerfile).expanduser()}
+            table = table | {"dockerfile": self.path.parent / expand_home(Path(dockerfile))}
         try:
             return LanguageSettings.model_validate(table)
         except ValidationError as error:

@@ -13,10 +13,18 @@ def _bytes(value: object) -> object:
     return parse_size(value) if isinstance(value, str) else value
 
 
+def expand_home(path: Path) -> Path:
+    """A ~name that is nobody's stays as it is, and is then found wanting as a path."""
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        return path
+
+
 def _absolute(path: Path) -> Path:
     # A client starts the server in any directory, so a relative path would mean nothing.
-    if not (path := path.expanduser()).is_absolute():
-        raise ValueError(f"{str(path)!r} must be an absolute path, or start with ~")
+    if not (path := expand_home(path)).is_absolute():
+        raise ValueError(f"{str(path)!r} must be an absolute path, or start with ~/")
     return path
 
 

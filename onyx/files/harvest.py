@@ -62,12 +62,21 @@ async def harvest(
         ).items()
     ]
 
+    if workspace.project and sandbox.alive:
+        result.diff = await _diff(workspace, result)
+
     if unlisted := len(changes.files) - len(listed):
         warn(f"{unlisted:,} more files are not listed.")
     if unshown := [name for name in pictures if name not in shown]:
         warn(f"Too many or too large to show: {some(unshown)}.")
-    lost = [file.path for file in result.files if file.text is None and not file.saved_to]
-    if lost := [path for path in lost if not _PICTURE.fullmatch(path) and not output_dir]:
+    lost = [
+        file.path
+        for file in result.files
+        if file.text is None
+        and not _PICTURE.fullmatch(file.path)
+        and f"+++ b/{file.path}\n" not in (result.diff or "")
+    ]
+    if lost and not output_dir:
         warn(
             f"Too large or not text, so only listed: {some(lost)}. "
             "With an output directory, Onyx saves such files for the user."
@@ -76,8 +85,6 @@ async def harvest(
         warn(f"Links, special files and odd names are not returned: {some(changes.others)}.")
     if not changes.complete:
         warn("Some files could not be read or listed.")
-    if workspace.project and sandbox.alive:
-        result.diff = await _diff(workspace, result)
 
 
 async def _diff(workspace: Workspace, result: Result) -> str:
@@ -88,7 +95,7 @@ async def _diff(workspace: Workspace, result: Result) -> str:
         path: entry
         for path, entry in workspace.known.items()
         if not (entry.same_as(before.get(path)) and entry.executable == before[path].executable)
-        and not workspace.ignores(path)
+        and not workspace.project.withholds(path)
         and path not in workspace.built
     }
     wanted = _within({path: each for path, each in changed.items() if each.size <= MIB}, 8 * MIB)
@@ -101,7 +108,9 @@ async def _diff(workspace: Workspace, result: Result) -> str:
     deleted = before.keys() - workspace.known.keys()
     diff, left_out = await in_thread(partial(project_diff, workspace.project.files, after, deleted))
     if left_out := sorted({*left_out, *(changed.keys() - after.keys())}):
-        result.warnings.append(f"Too large or not text, so not in the diff: {some(left_out)}.")
+        result.warnings.append(
+            f"Too large, not text or once a link, so not in the diff: {some(left_out)}."
+        )
     return diff
 
 

@@ -33,7 +33,7 @@ class Project:
         self.entries = {
             path: Entry.of(path, self.files[path]) for path in sizes if path in self.files
         }
-        self._held_back = {path for paths in self._withheld.values() for path in paths}
+        self._held_back = {path: why for why, paths in self._withheld.items() for path in paths}
 
     @property
     def warnings(self) -> list[str]:
@@ -42,13 +42,14 @@ class Project:
             for reason, paths in self._withheld.items()
         ]
 
-    def withholds(self, path: str) -> bool:
-        """Whether a file of this name would have been kept out of the copy."""
+    def withholds(self, path: str) -> str | None:
+        """Why a file of this name would have been kept out of the copy, if it would."""
         if path in self.entries:
-            return False
+            return None
         parts = path.split("/")
         steps = [*("/".join(parts[:depth]) + "/" for depth in range(1, len(parts))), path]
-        return any(step in self._held_back or self._filter.reason(step) for step in steps)
+        reasons = (self._held_back.get(step) or self._filter.reason(step) for step in steps)
+        return next(filter(None, reasons), None)
 
     def _walk(self, folder: str) -> Iterator[tuple[str, int]]:
         """Yields each regular file and its size, and takes in folders and links on the way."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from onyx.archive import File
 from onyx.files.project import Project
-from onyx.files.withheld import is_litter
+from onyx.files.withheld import GENERATED, is_litter
 from onyx.sandbox.sandbox import Sandbox
 from onyx.sandbox.survey import NOTES, Entry, Survey, digest, survey
 from onyx.units import MIB
@@ -39,7 +39,7 @@ class Workspace:
         """The paths that a compiler wrote."""
         self.links: set[str] = set()
         self._root = f"{sandbox.language.workspace}/"
-        self._source, self._source_digest = "", ""
+        self._source, self._source_digest, self._may_rewrite_source = "", "", False
 
     async def add(self, files: Mapping[str, File]) -> None:
         if files:
@@ -52,6 +52,7 @@ class Workspace:
 
     async def add_source(self, name: str, code: str) -> None:
         self._source, self._source_digest = name, digest(code.encode())
+        self._may_rewrite_source = name in code
         await self.sandbox.write_source(name, code)
 
     async def look(self) -> Changes:
@@ -59,7 +60,7 @@ class Workspace:
         if not self.sandbox.alive:
             return Changes()
         found = Survey()
-        if self.sandbox.untidy:
+        if self.sandbox.untidy or self._may_rewrite_source:
             # Digesting whatever there is would let a few sparse files waste minutes.
             largest = max([_ALWAYS_DIGESTED, *(entry.size for entry in self.known.values())])
             found = await survey(self.sandbox, min(largest, self.sandbox.language.limits.disk))
@@ -84,13 +85,18 @@ class Workspace:
         return changes
 
     def ignores(self, path: str) -> bool:
-        return is_litter(path) or bool(self.project and self.project.withholds(path))
+        """Whether it is a cache or a build's output, which nobody wants back."""
+        return is_litter(path) or bool(self.project and self.project.withholds(path) == GENERATED)
+
+    async def wake(self) -> None:
+        """Readies the sandbox for a call. The last one's source goes, unless it was overwritten."""
+        await self.sandbox.wake("" if self._source in self.known else self._source)
 
     def _is_source(self, path: str, entry: Entry) -> bool:
         """A launcher may have given it another suffix."""
-        stem = self._source.rpartition(".")[0] or self._source
-        renamed = path.startswith(f"{stem}.") and path not in self.known
-        return path == self._source or (renamed and entry.digest == self._source_digest)
+        stem = self._source.rpartition(".")[0]
+        named = path == self._source or (path.startswith(f"{stem}.") and path not in self.known)
+        return named and entry.digest == self._source_digest
 
 
 def _under(folder: str, files: Mapping[str, Entry]) -> dict[str, Entry]:

@@ -107,9 +107,10 @@ class Registry:
     def _add_table(self, name: str) -> None:
         settings = self._config.language(name)
         if not settings.run:
+            meant = next((each.name for each in self if name in each.executor.aliases), name)
             raise ConfigError(
                 f"{self._config.path}: languages.{name}: there is no such executor or sandbox, and "
-                f"the table has no `source` and `run`.{suggest(name, self._languages)}"
+                f"the table has no `source` and `run`.{suggest(meant, self._languages)}"
             )
         executor = Executor()
         executor.name = name

@@ -88,6 +88,18 @@ class _Sandbox(_Object):
     mount: _Mount = _Mount()
 
     @property
+    def limits(self) -> dict[str, float]:
+        """Those that it sets, under their names in images.toml."""
+        limits = {
+            "cpus": self.resources.cpu,
+            "memory": self.resources.memory * MIB,
+            "processes": self.resources.processes,
+            "open_files": self.resources.files,
+            "timeout": self.timeout,
+        }
+        return {key: value for key, value in limits.items() if value}
+
+    @property
     def wants_root(self) -> bool:
         return self.user.partition(":")[0] in ("root", "0")
 
@@ -127,17 +139,13 @@ def language_in(path: Path, config: Config) -> Language:
 
 
 def _as_table(sandbox: _Sandbox, path: Path, config: Config) -> dict[str, Any]:
-    resources, dockerfile = sandbox.resources, path.with_name("Dockerfile")
-    limits = {
-        "cpus": resources.cpu,
-        "memory": resources.memory * MIB,
-        "processes": resources.processes,
-        "open_files": resources.files,
-        "timeout": sandbox.timeout,
-        "max_timeout": max(sandbox.timeout, config.settings.limits.max_timeout),
-    }
+    """Its limits replace Onyx's defaults, but never exceed those that the operator has set."""
+    overall, dockerfile = config.settings.limits, path.with_name("Dockerfile")
+    limits = {"max_timeout": max(sandbox.timeout, overall.max_timeout), **sandbox.limits}
+    for key in (limits.keys() & config.own_limits) - {"timeout"}:
+        limits[key] = min(limits[key], getattr(overall, key))
     image = {"dockerfile": dockerfile} if dockerfile.is_file() else {"image": sandbox.image or None}
-    return {**image, "limits": {key: value for key, value in limits.items() if value}}
+    return {**image, "limits": limits}
 
 
 def _not_granted(sandbox: _Sandbox, settings: LanguageSettings) -> Iterator[str]:
@@ -164,6 +172,10 @@ def _not_granted(sandbox: _Sandbox, settings: LanguageSettings) -> Iterator[str]
                 f"{sandbox.id} asks for {wish} and runs without. The operator can allow it with "
                 f"{setting} under [languages.{sandbox.id.lower()}] in images.toml."
             )
+    in_force = settings.limits.model_dump()
+    in_force["timeout"] = min(settings.limits.timeout, settings.limits.max_timeout)
+    if lowered := [key for key, asked in sandbox.limits.items() if asked > in_force[key]]:
+        yield f"{sandbox.id} gets less than it asks for, by images.toml: {', '.join(lowered)}."
     for option in security.security_opt:
         if option not in ("no-new-privileges", "no-new-privileges:true", "no-new-privileges=true"):
             yield f"{sandbox.id} asks for securityOpt {option!r}, which Onyx never applies."

@@ -21,6 +21,7 @@ class Execution:
         self._warnings = [*request.language.traits.warnings, *request.warnings]
         workspace.given = (workspace.given & workspace.known.keys()) | request.files.keys()
         taken = {*workspace.known, *workspace.links, *request.files}
+        taken |= {path.partition("/")[0] for path in taken}
         self.plan = plan_for(request, taken, workspace.given, number)
         self._stdout, self._stderr, self._compiler = (
             Capture(self._limits.output) for _ in range(3)

@@ -49,7 +49,7 @@ def hint_for(request: Request, result: Result) -> str | None:
         hints[r"NameError: name|ReferenceError: \S+ is not defined"] = (
             "Nothing carries over from an earlier call unless both name the same `session`."
         )
-    if result.session != "resumed":
+    if result.session != "resumed" and not request.project:
         hints[r"FileNotFoundError|ENOENT|FileNotFoundException|NoSuchFileException"] = (
             "The sandbox starts empty and cannot see the user's disk. Pass the file in `files`."
         )

@@ -98,7 +98,7 @@ class Runner:
         packages = language.packages | session.packages | dict(request.packages)
         if packages:
             await self._packages.provide(language, packages, progress)
-        session.packages = packages
+        request = session.adopt_packages(packages, request)
 
         async with self.gate.turn(request.caller, language.limits, capacity, progress):
             try:
@@ -128,7 +128,7 @@ class Runner:
         for _ in range(self._settings.pool.size + 2):
             try:
                 workspace = session.workspace or await self._open(request, session)
-                await workspace.sandbox.wake()
+                await workspace.wake()
                 await self._lend_packages(request.language, session, workspace, progress)
                 execution = Execution(request, workspace, session.calls + 1)
                 await execution.send()
@@ -167,7 +167,8 @@ class Runner:
         else:
             raise Refused("its packages keep vanishing from the cache, which may be too small")
         if language.executor.installer == "npm" and "node_modules" not in workspace.links:
-            await workspace.add({"node_modules": link_to("/onyx/packages/node_modules")})
+            with suppress(Refused):  # The workspace has its own, and the image has a link too.
+                await workspace.add({"node_modules": link_to("/onyx/packages/node_modules")})
 
     async def _rest(self, session: Session, execution: Execution, result: Result) -> None:
         session.stamp(result)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from onyx.background import Progress, watch
@@ -12,6 +12,7 @@ from onyx.errors import BadRequest, Unavailable
 from onyx.files.workspace import Workspace
 from onyx.run.request import Request
 from onyx.run.result import Result
+from onyx.words import some
 
 _REMEMBERED = 256
 
@@ -42,6 +43,15 @@ class Session:
             start = f"with {self.project}" if self.project else "without a project"
             raise BadRequest(f"This session began {start}. Use another name for this project.")
         self.project = project or self.project
+
+    def adopt_packages(self, packages: dict[str, str], request: Request) -> Request:
+        """The request, with a warning if it asks for another version of what may be loaded."""
+        changed = [name for name, spec in self.packages.items() if packages[name] != spec]
+        self.packages = packages
+        if not (changed and self.workspace and self.workspace.sandbox.paused):
+            return request
+        warning = f"If already imported, {some(changed)} keeps its old version until a new session."
+        return replace(request, warnings=(*request.warnings, warning))
 
     def stamp(self, result: Result) -> None:
         result.session = "resumed" if self.calls and not self.loss else "new"

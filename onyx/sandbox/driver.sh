@@ -69,9 +69,9 @@ pause() {
   kill -STOP -1
 }
 
-# Clears away what belongs to a session's last call alone.
+# forget SOURCE: clears away what belongs to a session's last call alone.
 forget() {
-  rm -rf "${workspace:?}/${main:?}" /onyx/out/* /onyx/build/*
+  rm -rf ${1:+"$workspace/$1"} /onyx/out/* /onyx/build/*
   [ -f /onyx/stdin ] && true >/onyx/stdin
   report finished 0
 }

@@ -115,7 +115,7 @@ class Sandbox:
             return False
         return True
 
-    async def wake(self) -> None:
+    async def wake(self, old_source: str) -> None:
         """Readies a session's sandbox for another call. A fresh one is ready as it is."""
         limits = self.language.limits
         if (
@@ -126,7 +126,7 @@ class Sandbox:
         if self._used:
             if not self.paused:
                 await self._stop(Output(lambda _: None, lambda _: None))
-            await self._chore("forget")
+            await self._chore(command("forget", old_source))
             await self._launch()
 
     async def run(self, argv: Sequence[str], seconds: float, output: Output) -> Outcome:

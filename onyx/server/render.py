@@ -19,7 +19,7 @@ _SESSIONS = {"new": "New: it has no variables from earlier calls.", "resumed": "
 def as_text(result: Result) -> str:
     sections = {name.replace("_", " "): getattr(result, name) for name in _STREAMS}
     sections |= {
-        "files": "\n".join(_file(file, result.diff is None) for file in result.files),
+        "files": "\n".join(_file(file, result.diff or "") for file in result.files),
         "diff": result.diff,
         "session": _SESSIONS[result.session],
         "warnings": "\n".join(result.warnings),
@@ -41,9 +41,13 @@ def as_error(text: str) -> ToolResult:
     return ToolResult([TextContent(type="text", text=text)], is_error=True)
 
 
-def _file(file: OutputFile, with_text: bool) -> str:
+def _file(file: OutputFile, diff: str) -> str:
     saved = f", saved to {file.saved_to}" if file.saved_to else ""
-    text = ":\n" + file.text.removesuffix("\n") if file.text and with_text else ""
+    text = (
+        ":\n" + file.text.removesuffix("\n")
+        if file.text and f"+++ b/{file.path}\n" not in diff
+        else ""
+    )
     return f"--- {file.path} ({show_size(file.size)}{saved}){text}"
 
 

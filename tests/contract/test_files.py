@@ -36,7 +36,7 @@ def test_files_are_built_and_only_what_is_new_comes_back(server, language, code,
 
 def test_new_and_changed_files_come_back(server):
     code = r"""
-        printf b >same-size; touch untouched empty; rm gone; echo x >>main.sh
+        printf b >same-size; touch untouched empty; rm gone
         mkdir -p 'a dir' __pycache__; echo é >'a dir/back\slash 世'; echo >__pycache__/x
         head -c 100000 /dev/zero >large
     """
@@ -48,6 +48,13 @@ def test_new_and_changed_files_come_back(server):
         "same-size": (1, "b"),
     }
     assert "only listed: large" in reply.warnings[0]
+
+
+def test_a_file_written_under_the_sources_name_comes_back_and_stays(server):
+    reply = server.run("python", "open('main.py', 'w').write('n = 42')", session="own main")
+    assert [(file["path"], file["text"]) for file in reply.files] == [("main.py", "n = 42")]
+    assert server.run("python", "import main; main.n", session="own main").value == "42"
+    assert server.run("python", "42", files={"main.py/x": ""}).value == "42"
 
 
 def test_files_survive_a_timeout(server):

@@ -22,7 +22,7 @@ PROGRAMS = {
         "traceback": "def f():\n    try: 1 / 0\n    except Exception as e: raise ValueError('bad') from e\nf()",
         "syntax error": "print(1)\nprint(2",
         "exit hooks and threads": "import atexit, threading, time\natexit.register(print, 'hook')\nthreading.Thread(target=lambda: (time.sleep(.1), print('late'))).start()\nraise SystemExit('why')",
-        "unclosed file": "class A:\n    def __del__(self): print('finalised')\na = A()",
+        "finalisers": "class A:\n    def __del__(self): print('finalised')\na = A()",
         "excepthook": "import sys\nsys.excepthook = lambda *a: print('mine', a[2].tb_lineno)\n1 / 0",
         "interrupt": "import signal\ntry: signal.raise_signal(signal.SIGINT)\nexcept KeyboardInterrupt: print('caught')",
         "pickle and source": "import pickle, inspect\nclass A:\n    pass\nprint(type(pickle.loads(pickle.dumps(A()))), inspect.getsource(A))",

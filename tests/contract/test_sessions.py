@@ -98,9 +98,46 @@ def test_calls_run_in_order_and_nothing_leaks_between_them(server, run):
     [
         ("python", "import m; print(m.n)", "m.py", "n = %d"),
         ("node", "console.log(require('./m'))", "m.js", "module.exports = %d"),
+        ("node", "import { n } from './outer.mjs'; console.log(n)", "m.mjs", "export let n = %d"),
+        ("python", "import sys, own_loader; print(own_loader.load().n)", "m.py", "n = %d"),
     ],
-    ids=["python", "node"],
+    ids=["python", "node", "node-module", "python-own-loader"],
 )
 def test_an_edited_module_is_read_again(run, language, code, name, text):
+    own_loader = """
+import sys, types
+def load():
+    if "m" not in sys.modules:
+        module = sys.modules["m"] = types.ModuleType("m")
+        module.__file__ = "/workspace/m.py"
+        exec(open("m.py").read(), vars(module))
+    return sys.modules["m"]
+"""
+    run(language, "1", files={"outer.mjs": "export * from './m.mjs'", "own_loader.py": own_loader})
     for number in 1, 2:
-        assert run(language, code, files={name: text % number}).stdout == f"{number}\n"
+        reply = run(language, code, files={name: text % number})
+        assert (reply.stdout, reply.stderr) == (f"{number}\n", "")
+
+
+def test_node_text_that_looks_like_an_import_is_left_alone(run):
+    text = "\nimport x from 'x';\nexport const q = import('y')"
+    code = f"import os from 'os'; import * as p from 'path'; console.log(`{text}`, p.sep)\n"
+    reply = run("node", code + "console.log((await import('os')).EOL === os.EOL)")
+    assert reply.stdout == f"{text} /\ntrue\n", reply
+
+
+def test_a_node_call_ends_as_a_program_would(run):
+    assert run("node", "await new Promise(() => {})").exit_code == 13
+    for name in "first", "second":
+        assert f"ok 1 - {name}" in run("node", f"require('node:test')('{name}', () => {{}})").stdout
+
+
+def test_a_python_call_keeps_its_output_to_itself(run):
+    code = """
+import concurrent.futures as c, threading
+pool = c.ThreadPoolExecutor(); pool.submit(int)
+threading.Timer(0.2, print, ["late"]).start()
+"""
+    assert run("python", code, timeout=5).text.startswith("Ran successfully.\n[stdout]\nlate")
+    run("python", "import sys; sys.stdout.close()")
+    assert run("python", "print(pool.submit(int).result())").stdout == "0\n"

@@ -9,20 +9,23 @@ const Module = require('node:module');
 const path = require('node:path');
 const vm = require('node:vm');
 
-const IMPORT = /^[ \t]*import\s*(?:([\w$*{][^'"();]*?)\s*from\s*)?(['"][^'"\n]+['"])(\s*with\s*\{[^}]*\})?/gm;
-const EXPORT = /^([ \t]*)export\s+(?:default\s+)?/gm;
+const asScript = require('./script.cjs');
 
-/** Import and export statements as plain ones, on the same lines. */
-function asScript(code) {
-  return code.replace(EXPORT, '$1').replace(IMPORT, (statement, clause = '', from, attributes) => {
-    const load = `await __import(${from}, {${attributes?.replace('with', 'with:') ?? ''}})`;
-    const [, first] = clause.match(/^([\w$]+)/) ?? [];
-    const [, all] = clause.match(/\*\s*as\s+([\w$]+)/) ?? [];
-    const [, named = ''] = clause.match(/\{([^}]*)\}/) ?? [];
-    const picks = [first && `default: ${first}`, named.replace(/\/\/.*/g, '').replace(/\s+as\s+/g, ': ')];
-    const plain = `const {${picks.filter(Boolean)}} = ${load}${all ? `, ${all} = ${load}` : ''};`;
-    return plain.replace(/\n/g, ' ') + '\n'.repeat(statement.split('\n').length - 1);
-  });
+// Node loads a URL only once, so the workspace's modules get one for each call, as they may have changed.
+const INHERIT_QUERY = `data:text/javascript,${encodeURIComponent(`
+  export async function resolve(name, context, next) {
+    const found = await next(name, context);
+    const [query = ''] = /\\?call=\\d+$/.exec(context.parentURL) ?? [];
+    return name.startsWith('.') ? { ...found, url: found.url + query } : found;
+  }`)}`;
+let calls = 0;
+let hooked = false;
+
+function fresh(name) {
+  if (!name.startsWith('.')) return name;
+  if (!hooked) Module.register(INHERIT_QUERY);
+  hooked = true;
+  return `${name}?call=${calls}`;
 }
 
 /** `require` and `import` as a file in this folder has them. */
@@ -44,7 +47,7 @@ function prepareGlobals(file, args) {
   const main = Object.assign(new Module('.'), { filename: file });
   Object.assign(globalThis, {
     require: Object.assign((name) => loaders(name).require(name), local.require, { main }),
-    __import: (name, options) => loaders(name).import(name, options),
+    __import: (name, options) => loaders(name).import(fresh(name), options),
     module: main,
     exports: main.exports,
     __filename: file,
@@ -65,6 +68,7 @@ function prepareGlobals(file, args) {
 module.exports = function converse(firstJob, { reply, nextJob, syntaxError }) {
   const session = new inspector.Session();
   session.connect();
+  let settled;
   const timers = new Map();
   createHook({
     init: (id, type, _, timer) => type === 'Timeout' && timers.set(id, timer),
@@ -81,13 +85,14 @@ module.exports = function converse(firstJob, { reply, nextJob, syntaxError }) {
 
   function run([, source, ...args]) {
     const file = path.resolve(source);
+    calls += 1;
+    settled = false;
     prepareGlobals(file, args);
-    let code = fs.readFileSync(file, 'utf8').replace(/^#!/, '//');
-    if (syntaxError(`async () => {${code}\n}`)) code = asScript(code);
-    code = code.replace(/(?<![\w$.'"`])import\((?=\s*['"`\w])/g, '__import(');
+    const code = asScript(fs.readFileSync(file, 'utf8').replace(/^#!/, '//'), syntaxError);
     const request = { expression: `${code}\n;undefined\n//# sourceURL=${file}`, replMode: true };
     const evaluate = () =>
       session.post('Runtime.evaluate', request, (_, answer) => {
+        settled = true;
         const { exception, lineNumber } = answer?.exceptionDetails ?? {};
         if (!exception) return;
         const text = String(exception.description ?? exception.value);
@@ -104,6 +109,12 @@ module.exports = function converse(firstJob, { reply, nextJob, syntaxError }) {
   process.on('SIGINT', () => fail(130));
   process.on('uncaughtException', (error) => fail(1, error));
   process.on('beforeExit', (status) => {
+    // Node's test runner reports as the process ends, and cannot start again.
+    if (process.moduleLoadList.includes('NativeModule internal/test_runner/harness')) return;
+    if (!settled && !status) {
+      console.error('The code awaits a promise that nothing will ever settle.');
+      status = 13;
+    }
     process.exitCode = undefined;
     reply(status & 255);
     setImmediate(run, nextJob());

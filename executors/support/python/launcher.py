@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import _ast
 import builtins
-import gc
 import os
 import sys
 
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
     from typing import Any
 
-WORKSPACE = os.getcwd()
 OUT = "/onyx/out"
 VALUE_CHARACTERS = 1_000_000
 
@@ -98,85 +96,18 @@ def run(main: ModuleType, source: str, args: list[str]) -> int:
     return 130 if isinstance(error, KeyboardInterrupt) else 1
 
 
-def converse(main: ModuleType, job: list[str]) -> int:
-    """Runs a session's calls, one after another, in the same module."""
-    import linecache
-    import signal
-    import traceback
-
-    sys.excepthook = traceback.print_exception  # The built-in one does not look in linecache.
-    pid, loaded = os.getpid(), dict[str, tuple[str, int]]()
-    watch_imports(loaded)
-    while True:
-        _, source, *args = job
-        os.chdir(WORKSPACE)
-        forget_edited_modules(loaded)
-        path = os.path.abspath(source)
-        # The file goes with its call, but tracebacks through its functions still show their lines.
-        linecache.cache[path] = (0, None, linecache.getlines(path), path)
-        with open("/onyx/stdin") as stdin:
-            os.dup2(stdin.fileno(), 0)
-        sys.stdin = open(0, closefd=False, errors="surrogateescape")  # noqa: SIM115
-        try:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            try:
-                status = run(main, source, args)
-            finally:
-                signal.signal(signal.SIGINT, signal.SIG_IGN)
-        except KeyboardInterrupt:
-            status = 130
-        except SystemExit as leaving:
-            status = exit_code(leaving.code)
-        if os.getpid() != pid:
-            return status  # A forked child that ran off the end of the program.
-        reply(status)
-        job = next_job()
-
-
-def exit_code(code: object) -> int:
-    if code is None or isinstance(code, int):
-        return (code or 0) & 255
-    print(code, file=sys.stderr)
-    return 1
-
-
-def forget_edited_modules(loaded: dict[str, tuple[str, int]]) -> None:
-    """Makes the next import read the workspace's modules afresh, if any has been edited.
-
-    `loaded` has each one's file and its time of change, as of when it was imported.
-    """
-    if any(changed_at(file) != then for file, then in loaded.values()):
-        for name in loaded:
-            sys.modules.pop(name, None)
-        loaded.clear()
-
-
-def changed_at(file: str) -> int:
-    return os.stat(file).st_ctime_ns if os.path.exists(file) else 0
-
-
-def watch_imports(loaded: dict[str, tuple[str, int]]) -> None:
-    from importlib.machinery import SourceFileLoader
-
-    get_code = SourceFileLoader.get_code
-
-    def remember(loader: SourceFileLoader, name: str) -> CodeType | None:
-        if loader.path.startswith(f"{WORKSPACE}/"):
-            loaded[name] = loader.path, changed_at(loader.path)
-        return get_code(loader, name)
-
-    SourceFileLoader.get_code = remember  # type: ignore[assignment, method-assign]
-
-
 def launch() -> int:
     main = type(sys)("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={}, __cached__=None)
     sys.modules["__main__"] = main
-    sys.path[0] = WORKSPACE
-    gc.freeze()  # Spares the collection at exit everything that exists by now.
+    sys.path[0] = os.getcwd()
     reply(0)
     job = next_job()
-    return converse(main, job) if job[0] == "converse" else run(main, job[1], job[2:])
+    if job[0] == "run":
+        return run(main, job[1], job[2:])
+    from onyx_session import converse
+
+    return converse(job, lambda source, args: run(main, source, args), reply, next_job)
 
 
 if __name__ == "__main__":
