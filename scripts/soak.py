@@ -12,8 +12,8 @@ import docker
 import psutil
 from fastmcp import Client
 
-from scripts.bench import WORKLOADS
 from scripts.client import onyx_client, server_process
+from scripts.workloads import WORKLOADS
 
 AT_ONCE = 4
 MEMORY_GROWTH = 10e6
