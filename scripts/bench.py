@@ -146,7 +146,12 @@ async def footprint(directory: Path) -> None:
         ids = [each["Id"] for each in api.containers(filters={"label": f"onyx.pid={server.pid}"})]
         server.cpu_percent()
         stats: list[Any] = [api.stats(each, stream=False) for each in ids]
-        sandboxes = sum(each["memory_stats"]["usage"] for each in stats) / 1e6
+        # An image's files are cached for the whole host, and charged to whoever read them first.
+        memory = [each["memory_stats"] for each in stats]
+        cached = sum(
+            each["stats"]["active_file"] + each["stats"]["inactive_file"] for each in memory
+        )
+        sandboxes = (sum(each["usage"] for each in memory) - cached) / 1e6
         spent = sum(
             each["cpu_stats"]["cpu_usage"]["total_usage"]
             - each["precpu_stats"]["cpu_usage"]["total_usage"]
