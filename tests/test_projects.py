@@ -120,9 +120,10 @@ def test_home_and_system_directories_are_refused_even_under_a_root(serve):
 def test_too_large_a_project_is_refused_naming_the_largest_folders(run, put, tmp_path):
     put({"root/app/data/big": "", "root/app/a": "a"})
     os.truncate(tmp_path / "root/app/data/big", 200 * 2**20)
-    reply = run("true")
+    reply = run("true", session="s")
     assert reply.error
     assert "data/ (200 MiB)" in reply.text
+    assert run("true", session="s", project=None).status == "ok"
 
 
 NAMES = st.sampled_from(["a", "b c", "d/é", 'q"\\', "-x"])

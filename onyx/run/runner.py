@@ -4,7 +4,7 @@ import hashlib
 import time
 import uuid
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -60,12 +60,7 @@ class Runner:
         with bound_contextvars(run=uuid.uuid4().hex[:12], language=language):
             try:
                 with self.gate.counting(request.caller):
-                    own = (
-                        self._sessions.turn(request, progress)
-                        if request.session
-                        else nullcontext(Session())
-                    )
-                    async with own as session:
+                    async with self._sessions.turn(request, progress) as session:
                         result = await self._run(request, session, progress, live)
                 facts = result.model_dump(include=_LOGGED)
                 return result
@@ -110,6 +105,7 @@ class Runner:
             except OnyxError:
                 if not (request.session and session.calls):
                     session.end("its first call failed")
+                    session.project = None
                 raise
             except BaseException:
                 session.end("a call in it was cancelled")

@@ -67,6 +67,9 @@ class Sessions:
 
     @asynccontextmanager
     async def turn(self, request: Request, progress: Progress) -> AsyncIterator[Session]:
+        if not request.session:
+            yield Session()
+            return
         if sum(len(each.line[1:]) for each in self._sessions.values()) > self._queue:
             raise Unavailable(f"Onyx is busy: {self._queue} calls are waiting. Call again shortly.")
         key = request.caller, request.session, request.language.name
