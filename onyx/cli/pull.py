@@ -49,11 +49,12 @@ def pull(
                 _print(bars, f"{language.name}: ready")
             except EngineDown:
                 raise
+            except BuilderMissing as error:
+                _print(bars, f"{language.name}: {error}")
+                raise typer.Exit(BUILDER_MISSING) from None
             except OnyxError as error:
                 _print(bars, f"{language.name}: {error}")
-                exit_code = max(
-                    exit_code, BUILDER_MISSING if isinstance(error, BuilderMissing) else 1
-                )
+                exit_code = 1
     raise typer.Exit(exit_code)
 
 

@@ -30,7 +30,9 @@ async def prove_no_network(sandbox: Sandbox, listener: Sandbox, address: str) ->
     finally:
         listening.cancel()
         await asyncio.gather(listening, return_exceptions=True)
-    if reached != "False":
+    if reached not in ("True", "False"):
+        raise Unavailable(f"The network probe failed, so isolation is unproven: {reached[-200:]}")
+    if reached == "True":
         raise Unavailable(
             "A sandbox pod could reach another pod, so this cluster does not isolate them. "
             "Apply the deny-all NetworkPolicy, and use a network plugin that enforces it."
