@@ -17,6 +17,8 @@ from scripts.chart import draw
 from scripts.client import onyx_client, onyx_over_http, server_process
 from scripts.workloads import WORKLOADS, Way, bare, docker_run, numbers, through
 
+BURSTS = 3
+
 
 async def sample(way: Way, name: str, pause: float) -> float:
     await asyncio.sleep(pause)
@@ -68,12 +70,12 @@ async def latency(ways: dict[str, Way], options: argparse.Namespace) -> None:
 async def throughput(warm: Way, options: argparse.Namespace) -> None:
     header("calls a second, back to back", "Onyx", "docker run")
     for name in options.languages:
-        rates = []
-        for way in warm, docker_run:
-            await sample(way, name, 3)  # Uses up the spare, which would flatter the rate.
-            elapsed = sum([await sample(way, name, 0) for _ in range(2 * options.rounds)])
-            rates.append(f"{2000 * options.rounds / elapsed:.2f}")
-        row(name, *rates)
+        elapsed = dict.fromkeys([warm, docker_run], 0.0)
+        for _ in range(BURSTS):  # By turns, so that the machine's drift falls on both alike.
+            for way in elapsed:
+                await sample(way, name, 3)  # Uses up the spare, which would flatter the rate.
+                elapsed[way] += sum([await sample(way, name, 0) for _ in range(options.rounds)])
+        row(name, *(f"{1000 * BURSTS * options.rounds / ms:.2f}" for ms in elapsed.values()))
 
 
 async def compare(title: str, ways: dict[str, Way], options: argparse.Namespace) -> list[float]:
