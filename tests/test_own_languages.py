@@ -107,6 +107,13 @@ def test_a_table_with_a_dockerfile(serve, put, busybox, config):
     )
 
 
+def test_changed_files_are_found_with_busybox_tools(serve, busybox):
+    server = serve(f'{TABLE}image = "{busybox()}"')
+    files = {"same": "1", "changed": "1"}
+    reply = server.run("ash", "printf 2 >changed; printf 3 >new; chmod +x new", files=files)
+    assert {file["path"]: file["text"] for file in reply.files} == {"changed": "2", "new": "3"}
+
+
 def test_a_command_that_the_image_lacks_is_named(serve, busybox):
     reply = serve(f'{TABLE.replace("sh", "zsh", 3)}image = "{busybox()}"').run("azsh", "true")
     assert reply.error

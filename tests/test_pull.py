@@ -129,6 +129,7 @@ def test_a_call_pulls_its_image_and_never_waits_too_long(
 
 def test_prune_removes_only_stale_images(second_engine, registry):
     second_engine.load([bash := registry.find("bash")])
+    onyx("prune", env=second_engine.env)  # Whatever other tests left.
     second_engine.client.api.tag(prepared_name(bash), "localhost/onyx/bash", "stale")
     assert onyx("prune", env=second_engine.env).stdout == "Removed localhost/onyx/bash:stale\n"
     assert second_engine.client.images.get(prepared_name(bash))

@@ -115,10 +115,11 @@ prelude() {
 
 # Prints lines of the form "FACT PATH": each file's size, its MD5 if it has at most $1 KiB, "x" if
 # it is executable, and "-" for a link or special file. A line break in a name would forge lines.
+# BusyBox drops an `-exec +` that is in parentheses, so a false `-type d` leads to the next branch.
 survey() {
   find "$workspace" /onyx/out -name "*$newline*" -prune -exec echo "- $workspace/..." \; \
-    -o -type f -exec wc -c {} + \
-    \( -size "+${1}k" -o -exec md5sum {} + \) -perm -100 -exec printf 'x %s\n' {} + \
+    -o -type f -exec wc -c {} + -perm -100 -exec printf 'x %s\n' {} + -type d \
+    -o -type f ! -size "+${1}k" -exec md5sum {} + \
     -o ! -type f ! -type d -exec printf '\055 %s\n' {} +
 }
 
