@@ -1,15 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-kubernetes conformance pull-images lint bench soak pins engine
+.PHONY: demo test test-all test-kubernetes conformance pull-images lint bench soak pins engine
 .NOTPARALLEL:
 
 demo: engine pull-images
 	@$(BIN)/python -m scripts.demo
 
-test: engine pull-images
+test: SELECTION = -m 'not slow'
+test test-all: engine pull-images
 	@scripts/setup.sh test-tools
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(SELECTION) $(ARGS)
 
 # Needs kubectl, and a KUBECONFIG whose nodes have the images that `onyx pull` made.
 test-kubernetes: .venv/installed

@@ -26,14 +26,23 @@ os.environ["ONYX_CONFIG_DIR"] = _EMPTY.name
 
 pytest_plugins = ["tests.support.compose", "tests.support.cluster"]
 
+NAME_AN_IMAGE_ASH = ("test_pull", "test_own_languages", "test_setup")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """`make test` runs two groups side by side. Within a group, tests share names and fixtures."""
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group("contract" if "contract" in item.path.parts else "rest")
-        )
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+
+
+def group_of(item):
+    """Groups run side by side. Tests that share a costly fixture or an image's name are in one."""
+    mode = item.callspec.params.get("mode") if "contract" in item.path.parts else None
+    if "second_engine" in item.fixturenames or mode == "gvisor":
+        return "second-engine"
+    if "docker_services" in item.fixturenames or item.path.stem in NAME_AN_IMAGE_ASH:
+        return "images"
+    return mode or item.path.stem
 
 
 def pytest_addoption(parser):

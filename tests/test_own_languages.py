@@ -54,6 +54,7 @@ def sandbox(put, busybox):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["configuration directory", "entry point"])
 def test_the_go_example(way, serve, tmp_path, config):
     shutil.copytree(GO, tmp_path / "config", ignore=shutil.ignore_patterns("onyx_go", "py*"))

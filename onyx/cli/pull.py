@@ -1,17 +1,18 @@
 """onyx pull and onyx prune"""
 
 import asyncio
+from collections import defaultdict
+from functools import partial
 from typing import Annotated
 
 import typer
-from docker import APIClient
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from onyx.backends.docker.engine import Engine, EngineDown
 from onyx.backends.docker.restricted import firewall_for
-from onyx.background import silently
+from onyx.background import in_thread, silently
 from onyx.cli.common import chosen, load_registry, one_off_runner
 from onyx.errors import OnyxError
 from onyx.images import store
@@ -22,6 +23,8 @@ from onyx.languages.registry import Registry
 
 BUILDER_MISSING = 3
 """The exit code on which the Makefile installs mmdebstrap and tries again."""
+
+_AT_ONCE = 3
 
 
 def pull(
@@ -35,27 +38,15 @@ def pull(
     registry = load_registry()
     wanted = _with_helpers(chosen(registry, languages))
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
-    engine, exit_code = Engine(), 0
     with Progress(
         *columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True
     ) as bars:
-        for language in wanted:
-            try:
-                with engine.api() as api:
-                    _pull_one(api, language, source, bars)
-                if language.packages:
-                    _print(bars, f"{language.name}: Fetching {', '.join(language.packages)}")
-                    asyncio.run(_fetch_packages(registry, language))
-                _print(bars, f"{language.name}: ready")
-            except EngineDown:
-                raise
-            except BuilderMissing as error:
-                _print(bars, f"{language.name}: {error}")
-                raise typer.Exit(BUILDER_MISSING) from None
-            except OnyxError as error:
-                _print(bars, f"{language.name}: {error}")
-                exit_code = 1
-    raise typer.Exit(exit_code)
+        try:
+            succeeded = asyncio.run(_pull_all(registry, wanted, source, bars))
+        except BuilderMissing as error:
+            _print(bars, str(error))
+            raise typer.Exit(BUILDER_MISSING) from None
+    raise typer.Exit(0 if succeeded else 1)
 
 
 def prune() -> None:
@@ -72,7 +63,32 @@ def _with_helpers(languages: list[Language]) -> list[Language]:
     return [*languages, *map(firewall_for, restricted[:1])]
 
 
-def _pull_one(api: APIClient, language: Language, source: Source, bars: Progress) -> None:
+async def _pull_all(
+    registry: Registry, languages: list[Language], source: Source, bars: Progress
+) -> bool:
+    engine, slots = Engine(), asyncio.Semaphore(_AT_ONCE)
+    same_image = defaultdict[str, asyncio.Lock](asyncio.Lock)
+
+    async def provide(language: Language) -> bool:
+        try:
+            async with same_image[language.image], slots:
+                await in_thread(partial(_make_image, engine, language, source, bars))
+            if language.packages:
+                _print(bars, f"{language.name}: Fetching {', '.join(language.packages)}")
+                async with one_off_runner(registry) as runner:
+                    await runner.fetch_listed_packages(language, silently)
+        except (EngineDown, BuilderMissing):
+            raise
+        except OnyxError as error:
+            _print(bars, f"{language.name}: {error}")
+            return False
+        _print(bars, f"{language.name}: ready")
+        return True
+
+    return all(await asyncio.gather(*map(provide, languages)))
+
+
+def _make_image(engine: Engine, language: Language, source: Source, bars: Progress) -> None:
     bar, stages = bars.add_task(language.name, total=None), set[str]()
 
     def report(stage: str, done: int, total: int) -> None:
@@ -84,14 +100,10 @@ def _pull_one(api: APIClient, language: Language, source: Source, bars: Progress
         next(task for task in bars.tasks if task.id == bar).total = total or None
 
     try:
-        store.make_image(api, language, source, report, lambda message: _print(bars, message))
+        with engine.api() as api:
+            store.make_image(api, language, source, report, partial(_print, bars))
     finally:
         bars.remove_task(bar)
-
-
-async def _fetch_packages(registry: Registry, language: Language) -> None:
-    async with one_off_runner(registry) as runner:
-        await runner.fetch_listed_packages(language, silently)
 
 
 def _print(bars: Progress, message: str) -> None:

@@ -8,12 +8,10 @@ from tests.support.server import Server
 MODES = {
     "warm": "",
     "cold": "[pool]\nsize = 0",
-    "gvisor": '[engine]\nruntime = "runsc"',
+    "gvisor": '[engine]\nruntime = "runsc"\n[limits]\ntimeout = 120',  # System calls are slow.
     "kubernetes": '[engine]\nbackend = "kubernetes"\n[pool]\nsize = 2',
 }
 DEFAULT_MODES = ("warm", "cold", "gvisor")
-SLOW_MODES = ("gvisor",)
-"""Unless --mode names them, these run the cases alone."""
 
 # Tests that do not apply in a mode, and why. docs/security.md repeats this list.
 DIFFERENCES = {
@@ -23,21 +21,7 @@ DIFFERENCES = {
         "signals_everything": "a program can stop or kill process 1",
         "killed_child_is_a_warning": "the memory cap ends the whole sandbox",
     },
-    "kubernetes": {
-        "locked_down": "a pod has a network interface",
-        **dict.fromkeys(
-            (
-                "pandas",
-                "py_plt",
-                "py_fig",
-                "npm_package",
-                "package_is_not",
-                "each_figure",
-                "large_pictures",
-            ),
-            "`packages` is not offered",
-        ),
-    },
+    "kubernetes": {"locked_down": "a pod has a network interface"},
 }
 
 
@@ -56,28 +40,58 @@ def pytest_collection_modifyitems(config, items):
     only = config.getoption("language")
 
     def applies(item):
-        params = item.callspec.params if hasattr(item, "callspec") else {}
-        if "mode" not in params:
+        if "contract" not in item.path.parts:
             return True
-        language = params["case"]["arguments"]["language"] if "case" in params else None
-        if params["mode"] in SLOW_MODES and not config.getoption("mode") and not language:
+        if only and call_of(item).get("language") != only:
             return False
-        if only and params.get("language", language) != only:
-            return False
-        return not any(name in item.name for name in DIFFERENCES.get(params["mode"], ()))
+        if mode_of(item) == "kubernetes" and "packages" in call_of(item):
+            return False  # They are not offered there.
+        return not any(name in item.name for name in DIFFERENCES.get(mode_of(item), ()))
 
     config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
     items[:] = filter(applies, items)
+    for item in items:
+        if "contract" in item.path.parts and not is_quick(item):
+            item.add_marker(pytest.mark.slow)
+
+
+def mode_of(item):
+    return item.callspec.params["mode"]
+
+
+def call_of(item):
+    """The arguments of the test's call, as far as its parameters tell them."""
+    params = item.callspec.params
+    return params["case"]["arguments"] if "case" in params else params
+
+
+def is_quick(item):
+    """All of the suite runs warm. Of the other modes, `-m "not slow"` keeps a sample."""
+    call, is_case = call_of(item), item.path.stem == "test_cases"
+    if mode_of(item) == "gvisor":
+        light = call.get("language") in ("python", "bash") and "packages" not in call
+        return is_case and light and "long_output" not in item.name
+    return mode_of(item) != "cold" or is_case
 
 
 @pytest.fixture(scope="session")
-def server(mode, tmp_path_factory, registry, request):
+def server(mode, tmp_path_factory, request):
     env = {}
     if mode == "gvisor":
-        engine = request.getfixturevalue("second_engine")
-        engine.load(registry)
-        env = engine.env
+        env = request.getfixturevalue("second_engine").env
     elif mode == "kubernetes":
         env = request.getfixturevalue("namespace").env
     with Server(tmp_path_factory.mktemp(mode), MODES[mode], env) as server:
         yield server
+
+
+@pytest.fixture(autouse=True)
+def stock_the_second_engine(mode, registry, request):
+    """It has no network, so it gets its images and packages from the first."""
+    if mode == "gvisor":
+        slow = request.node.get_closest_marker("slow")
+        engine = request.getfixturevalue("second_engine")
+        engine.load(registry if slow else [registry.find("python"), registry.find("bash")])
+        call = call_of(request.node)
+        if "packages" in call:
+            engine.borrow_packages(call.get("language", "python"), call["packages"], registry)

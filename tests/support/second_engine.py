@@ -11,7 +11,7 @@ from pathlib import Path
 import docker
 
 from onyx.images.recipe import prepared_name
-from tests.support.server import eventually
+from tests.support.server import Server, eventually
 
 AS_ROOT = [] if os.geteuid() == 0 else ["sudo", "-n"]
 
@@ -67,7 +67,7 @@ class SecondEngine:
         self.stop()
         self.host.close()
         subprocess.run([*AS_ROOT, "umount", self.home / "run/netns/default"], capture_output=True)
-        subprocess.run([*AS_ROOT, "rm", "-rf", self.home], check=True)
+        subprocess.run([*AS_ROOT, "rm", "-rf", "--one-file-system", self.home], check=True)
 
     def load(self, languages):
         names = [prepared_name(language) for language in languages]
@@ -75,6 +75,16 @@ class SecondEngine:
             with subprocess.Popen(["docker", "save", *missing], stdout=subprocess.PIPE) as save:
                 load = ["docker", "-H", self.url, "load"]
                 subprocess.run(load, stdin=save.stdout, check=True, capture_output=True)
+
+    def borrow_packages(self, language, packages, registry):
+        """Fetches them on the first engine, and makes its cache this one's too."""
+        with tempfile.TemporaryDirectory() as config, Server(Path(config)) as first:
+            first.run(language, "1", packages=packages)
+        name = registry.settings.packages.volume
+        folder = docker.from_env().volumes.create(name).attrs["Mountpoint"]
+        self.client.volumes.create(
+            name, driver_opts={"type": "none", "o": "bind", "device": folder}
+        )
 
     def _connect(self):
         assert self._process.poll() is None, (self.home / "log").read_text()[-2000:]
