@@ -66,7 +66,10 @@ class SecondEngine:
     def destroy(self):
         self.stop()
         self.host.close()
-        subprocess.run([*AS_ROOT, "umount", self.home / "run/netns/default"], capture_output=True)
+        mounts = subprocess.check_output(["findmnt", "-rno", "TARGET"], text=True).split()
+        for mount in reversed(mounts):
+            if Path(mount).is_relative_to(self.home):
+                subprocess.run([*AS_ROOT, "umount", "--lazy", mount], capture_output=True)
         subprocess.run([*AS_ROOT, "rm", "-rf", "--one-file-system", self.home], check=True)
 
     def load(self, languages):
