@@ -49,7 +49,7 @@ def test_an_engine_that_hangs_mid_run_ends_the_call_long_before_its_timeout(serv
     eventually(lambda: container not in [each["Id"] for each in server.containers()])
 
 
-@pytest.mark.parametrize("warm", [False, True])
+@pytest.mark.parametrize("warm", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_an_engine_that_hangs_before_the_run_is_named(serve, proxy, warm):
     server = serve(env=proxy.start().env)
     if warm:

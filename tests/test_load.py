@@ -17,6 +17,7 @@ ECHOES = {
 }
 
 
+@pytest.mark.slow
 def test_a_hundred_calls_at_once_each_get_their_own_answer(serve):
     server, languages = serve("[pool]\nsize = 0"), list(ECHOES) * 15
     calls = [server.begin(languages[n], ECHOES[languages[n]] % n, timeout=5) for n in range(100)]

@@ -87,7 +87,7 @@ def test_nothing_of_a_package_runs_while_it_is_fetched(start, index):
     assert "/built" not in index.requests
 
 
-@pytest.mark.parametrize("language", ["python", "node"])
+@pytest.mark.parametrize("language", ["python", pytest.param("node", marks=pytest.mark.slow)])
 def test_a_session_keeps_every_package_named(start, language):
     server = start()
     code = "import {}" if language == "python" else "console.assert(require('{}').name)"
@@ -98,6 +98,7 @@ def test_a_session_keeps_every_package_named(start, language):
     assert (reply.status, reply.session) == ("ok", "resumed")
 
 
+@pytest.mark.slow
 def test_another_version_in_a_session_is_warned_of(start):
     server = start()
     server.run("python", "import alpha", session="s", packages=["alpha"])
@@ -105,6 +106,7 @@ def test_another_version_in_a_session_is_warned_of(start):
     assert "keeps its old version" in reply.warnings[0]
 
 
+@pytest.mark.slow
 def test_a_workspaces_own_node_modules_does_not_hide_packages(start):
     server = start()
     server.run("node", "1", session="s", files={"node_modules/own.js": ""})
@@ -131,6 +133,7 @@ def test_a_slow_fetch_reports_progress_goes_on_and_never_sees_the_code(start, in
     assert sum(path.endswith(".whl") for path in index.requests) == 1
 
 
+@pytest.mark.slow
 def test_the_cache_is_bounded_and_spares_what_is_in_use(start, index):
     index.wheel("huge", padding=5 * 2**20)
     server = start('cache = "2.5MiB"')
@@ -169,6 +172,7 @@ def test_the_operators_proxy_is_used(start, index):
     assert "hunter2" not in server.run("python", "1", packages=["absent"]).text + server.log
 
 
+@pytest.mark.slow
 def test_the_operators_certificates_are_used(start, tmp_path):
     secure = Index(tmp_path / "ca.pem")
     secure.wheel("alpha")

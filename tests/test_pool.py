@@ -56,6 +56,7 @@ def test_a_dead_spare_is_replaced_unnoticed(serve, engine, fate):
     assert server.run("python", "6 * 7").value == "42"
 
 
+@pytest.mark.slow
 def test_a_rehearsed_jvm_shows_no_trace_of_the_rehearsal(serve):
     server = serve('[pool]\nwarm = ["java"]')
     spares(server)
