@@ -7,10 +7,10 @@ BIN := .venv/bin
 demo: engine pull-images
 	@$(BIN)/python -m scripts.demo
 
-test: SELECTION = -m 'not slow'
+test: QUICK = -m 'not slow' --numprocesses 2 --dist loadgroup
 test test-all: engine pull-images
 	@scripts/setup.sh test-tools
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(SELECTION) $(ARGS)
+	$(BIN)/pytest $(QUICK) $(ARGS)
 
 # Needs kubectl, and a KUBECONFIG whose nodes have the images that `onyx pull` made.
 test-kubernetes: .venv/installed
