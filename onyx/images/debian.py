@@ -35,11 +35,7 @@ def build(api: APIClient, recipe: DebianRecipe, name: str, report: Report) -> No
         report(f"Building from Debian {recipe.suite}", 0, 0)
         _bootstrap(recipe, root)
         changes = [f"ENV PATH={_PATH}", f"LABEL {label}"]
-        api.timeout, timeout = 600, api.timeout
-        try:
-            api.import_image_from_data(_upload(root, report), repository, tag, changes)
-        finally:
-            api.timeout = timeout
+        api.import_image_from_data(_upload(root, report), repository, tag, changes)
 
 
 def _bootstrap(recipe: DebianRecipe, root: IO[bytes]) -> None:
