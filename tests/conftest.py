@@ -12,6 +12,7 @@ import pytest
 from hypothesis import settings
 
 from onyx.languages.registry import Registry
+from tests.support.collection import mode_of
 from tests.support.proxy import Proxy, engine_socket
 from tests.support.second_engine import SecondEngine
 from tests.support.server import Server
@@ -37,7 +38,7 @@ def pytest_collection_modifyitems(items):
 
 def group_of(item):
     """Groups run side by side. Tests that share a costly fixture or an image's name are in one."""
-    mode = item.callspec.params.get("mode") if "contract" in item.path.parts else None
+    mode = mode_of(item)
     if "second_engine" in item.fixturenames or mode == "gvisor":
         return "second-engine"
     if "docker_services" in item.fixturenames or item.path.stem in NAME_AN_IMAGE_ASH:

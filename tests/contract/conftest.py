@@ -3,6 +3,7 @@
 import pytest
 
 from onyx.languages.registry import Registry
+from tests.support.collection import mode_of
 from tests.support.server import Server
 
 MODES = {
@@ -40,7 +41,7 @@ def pytest_collection_modifyitems(config, items):
     only = config.getoption("language")
 
     def applies(item):
-        if "contract" not in item.path.parts:
+        if not mode_of(item):
             return True
         if only and call_of(item).get("language") != only:
             return False
@@ -51,12 +52,8 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
     items[:] = filter(applies, items)
     for item in items:
-        if "contract" in item.path.parts and not is_quick(item):
+        if mode_of(item) and not is_quick(item):
             item.add_marker(pytest.mark.slow)
-
-
-def mode_of(item):
-    return item.callspec.params["mode"]
 
 
 def call_of(item):
