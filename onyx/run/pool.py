@@ -1,18 +1,22 @@
 """Starts sandboxes ahead of their calls. Each is handed out once and never comes back."""
 
 import asyncio
+import time
 from collections import defaultdict
 from contextlib import suppress
 
 from onyx.backends import Backend
 from onyx.background import Chores
 from onyx.config.schema import PoolSettings
+from onyx.errors import Unavailable
 from onyx.languages.language import Language
+from onyx.log import log
 from onyx.sandbox.link import Lost
 from onyx.sandbox.sandbox import Sandbox
 
 _REPLY_SECONDS = 0.01
 _QUIET_PATIENCE = 3
+_RETRY_PATIENCE = 10  # After a slower failure, a second try could outlast the client.
 
 
 class Pool:
@@ -25,12 +29,17 @@ class Pool:
 
     async def take(self, language: Language) -> Sandbox:
         """A spare, even one that is still starting, or else a new sandbox."""
-        spares = self._spares[language]
+        spares, began = self._spares[language], time.monotonic()
         while spares:
             spare = spares.pop(0)
             if not spare.done():
-                return await _await_spare(spare)
-            if _is_ready(spare):
+                try:
+                    return await _await_spare(spare)
+                except Unavailable as error:
+                    if time.monotonic() - began > _RETRY_PATIENCE:
+                        raise
+                    log.info("replacing a spare", cause=str(error))
+            elif _is_ready(spare):
                 if spare.result().alive:
                     return spare.result()
                 spare.result().discard()

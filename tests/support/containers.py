@@ -1,0 +1,49 @@
+"""Ways to watch a server's containers that do not depend on how fast the machine is."""
+
+from contextlib import contextmanager, suppress
+
+import docker
+import psutil
+
+from tests.support.server import eventually
+
+_SIGNAL = "/tmp/.released"
+HOLD = f"sh -c 'until [ -e {_SIGNAL} ]; do sleep 0.05; done'"
+"""Shell code that waits until the test lets it go on."""
+
+
+@contextmanager
+def held(server, engine):
+    """The id of the container that runs `HOLD`. Its program goes on when the block ends."""
+    container = server.running(_SIGNAL, engine)
+    try:
+        yield container
+    finally:
+        with suppress(docker.errors.APIError):  # The container may be gone before the answer.
+            engine.api.exec_start(engine.api.exec_create(container, ["touch", _SIGNAL]), True)
+
+
+def spares(server, count=1, after=None):
+    """The server's containers' ids, once this many run, there are no others and `after` is gone."""
+
+    def settled():
+        states = {each["Id"]: each["State"] for each in server.containers()}
+        return after not in states and [*states.values()] == ["running"] * count and [*states]
+
+    return eventually(settled)
+
+
+def gone(engine, container):
+    return not engine.api.containers(all=True, filters={"id": container})
+
+
+def watch(engine, container):
+    """Returns a check: its processes are dead within so many seconds, and then it is removed."""
+    first = engine.api.inspect_container(container)["State"]["Pid"]  # The rest die with it.
+    assert psutil.pid_exists(first)
+
+    def ends(within=2):
+        eventually(lambda: not psutil.pid_exists(first), within)
+        return eventually(lambda: gone(engine, container), 10)
+
+    return ends
