@@ -180,13 +180,27 @@ now() {
   now=$((${now%.*} * 100 + 1${now#*.} - 100))
 }
 
+# Succeeds when another process is computing, or waiting for a CPU or the disk.
+at_work() {
+  for path in /proc/[0-9]*/stat; do
+    read -r about <"$path" && [ "$path" != /proc/1/stat ] || continue
+    case ${about##*) } in [RD]*) return 0 ;; esac
+  done
+  return 1
+}
+
+# A child such as `tee` gets 50 ms to pass on the program's last output, and 500 while it works.
+lingers() {
+  kill -0 "-$group" && now && waited=$((now - ended_at)) &&
+    { [ "$waited" -lt 5 ] || { [ "$waited" -lt 50 ] && at_work; }; }
+}
+
 look_around() {
   if ended "$program"; then
     now
-    group=$program program='' verdict=$status patience=$((now + 5))
+    group=$program program='' verdict=$status ended_at=$now
   fi
-  # A child such as `tee` gets 50 ms to pass on the program's last output.
-  if [ -n "$group" ] && { ! kill -0 "-$group" || { now && [ "$now" -ge "$patience" ]; }; }; then
+  if [ -n "$group" ] && ! lingers; then
     kill -KILL -1
     group=''
     report exited "$verdict"
@@ -203,6 +217,7 @@ line=''
 while :; do
   woken='' part=''
   if IFS= read -r part; then
+    look_around # A launcher that died unseen must be reported before it is given code.
     eval "$line$part"
     line=''
   else

@@ -62,6 +62,7 @@ PROGRAMS = {
     },
     "bash": {
         "tee": "exec > >(tee /tmp/log) 2>&1; echo 42",
+        "busy filter": "exec > >(t=${EPOCHREALTIME/./}; while ((${EPOCHREALTIME/./} - t < 150000)); do :; done; cat); echo 42",
         "kill 0": "trap 'trap : TERM; kill 0' EXIT; sleep 99 & echo 42",
         "many orphans": "for i in {1..200}; do (true &); done; echo 42",
         "device files": "echo 42 >/dev/stdout",
