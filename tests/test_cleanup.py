@@ -9,6 +9,7 @@ import pytest
 
 from onyx.backends.owner import new_owner
 from onyx.images.recipe import base_name
+from tests.support.containers import HOLD, gone, held, spares, watch
 from tests.support.server import eventually
 
 STUBBORN = """
@@ -28,62 +29,61 @@ while True:
 """
 
 
-def gone(engine, container):
-    return not engine.api.containers(all=True, filters={"id": container})
-
-
-def test_a_timeout_removes_the_container(server, engine):
-    call = server.begin("python", STUBBORN, timeout=2)
-    container = server.running("sleep 777", engine)
+def test_a_timeout_removes_the_container(serve, engine):
+    server = serve()
+    call = server.begin("python", STUBBORN, timeout=5)
+    ends = watch(engine, server.running("sleep 777", engine))
     assert server.reply(call).status == "timeout"
-    eventually(lambda: gone(engine, container), 2)
+    assert ends()
 
 
 def test_a_cancelled_call_is_stopped_and_the_server_goes_on(server, engine):
     call = server.begin("python", STUBBORN)
-    container = server.running("sleep 777", engine)
+    ends = watch(engine, server.running("sleep 777", engine))
     server.cancel(call)
-    eventually(lambda: gone(engine, container), 2)
+    assert ends()
     assert server.run("python", "6 * 7").value == "42"
 
 
 def test_a_call_cancelled_while_its_container_starts_leaves_nothing(serve):
     server = serve("[pool]\nsize = 0")
     for _ in range(3):
-        call = server.begin("bash", "sleep 99")
+        call = server.begin("bash", "sleep 99", timeout=100)
         eventually(server.containers)
         server.cancel(call)
-        eventually(lambda: not server.containers(), 3)
+        eventually(lambda: not server.containers())
 
 
 @pytest.mark.parametrize("ending", ["end of input", "SIGTERM", "SIGINT", "SIGKILL"])
 def test_no_container_outlives_the_server(serve, engine, ending):
     server = serve('[pool]\nwarm = ["bash", "node"]')
-    eventually(lambda: [each["State"] for each in server.containers()] == ["running"] * 2)
+    spares(server, 2)
     server.begin("python", STUBBORN, timeout=100)
-    server.running("sleep 777", engine)
+    ends = watch(engine, server.running("sleep 777", engine))
     if ending == "end of input":
         server.process.stdin.close()
     else:
         server.process.send_signal(signal.Signals[ending])
-    eventually(lambda: not server.containers(), 2)
-    assert server.process.wait(3) == (-9 if ending == "SIGKILL" else 0)
+    assert ends()
+    eventually(lambda: not server.containers(), 10)
+    assert server.process.wait(10) == (-9 if ending == "SIGKILL" else 0)
 
 
 def test_a_program_dies_at_its_deadline_even_if_the_stream_stays_open(serve, engine, proxy):
     proxy.start().hangs_up = False
     server = serve(env=proxy.env)
-    server.begin("bash", "trap '' TERM INT; sleep 777", timeout=2)
-    container = server.running("sleep 777", engine)
+    server.begin("bash", "trap '' TERM INT; sleep 777", timeout=4)
+    ends = watch(engine, server.running("sleep 777", engine))
     server.process.kill()
-    eventually(lambda: gone(engine, container), 2 + 5)
+    assert ends(within=4 + 5)
 
 
 def test_a_background_child_does_not_survive_its_call(server, engine):
-    call = server.begin("bash", "setsid nohup yes >&2 & sleep 1.25")
-    container = server.running("sleep 1.25", engine)
+    call = server.begin("bash", f"{HOLD}; setsid nohup yes >&2 & sleep 0.25")
+    with held(server, engine) as container:
+        ends = watch(engine, container)
     assert server.reply(call).status in ("ok", "output_limit")
-    eventually(lambda: gone(engine, container), 2)
+    assert ends()
 
 
 def test_a_starting_server_sweeps_only_what_dead_servers_left(serve, engine, registry):

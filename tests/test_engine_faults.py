@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.containers import spares
 from tests.support.server import eventually, onyx
 
 
@@ -51,10 +52,9 @@ def test_an_engine_that_hangs_mid_run_ends_the_call_long_before_its_timeout(serv
 
 @pytest.mark.parametrize("warm", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_an_engine_that_hangs_before_the_run_is_named(serve, proxy, warm):
-    server = serve(env=proxy.start().env)
+    server = serve('[pool]\nwarm = ["bash"]' * warm, env=proxy.start().env)
     if warm:
-        server.run("bash", "true")
-        eventually(lambda: [each["State"] for each in server.containers()] == ["running"])
+        spares(server)
     proxy.flowing.clear()
     reply = server.reply(server.begin("bash", "true"), within=30)
     assert "did not answer" in reply.text

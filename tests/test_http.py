@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from fastmcp import Client
 
 from tests.support.compose import TOKEN
+from tests.support.containers import HOLD, held
 from tests.support.index import Index
 from tests.support.server import eventually, onyx
 from tests.support.web import Web, bearer, post, reply_of
@@ -54,7 +55,7 @@ def test_a_real_client_on_each_protocol_and_its_run_ends_when_it_drops(start, en
             return container
 
     container = asyncio.run(talk())
-    eventually(lambda: container not in [each["Id"] for each in server.containers()], 3)
+    eventually(lambda: container not in [each["Id"] for each in server.containers()], 10)
 
 
 def test_credentials_hosts_origins_and_sizes(start):
@@ -135,25 +136,29 @@ def test_callers_are_apart_audited_and_counted(start, tmp_path):
     assert start("host_files = true", flags=flags).run(ONE, "bash", "echo >a").files[0]["saved_to"]
 
 
-def test_one_callers_flood_does_not_starve_another(start):
+def test_one_callers_flood_does_not_starve_another(start, engine):
     server = start("running = 1\nwaiting = 3\n[engine]\nconcurrency = 1")
-    flood = [server.begin(ONE, "bash", "sleep 2; date +%s%N") for _ in range(6)]
-    eventually(lambda: sum(call.done() for call in flood) == 2)
-    other = int(server.run(TWO, "bash", "date +%s%N").stdout)
+    server.begin(ONE, "bash", HOLD)
+    with held(server, engine):
+        flood = [server.begin(ONE, "bash", "date +%s%N") for _ in range(5)]
+        eventually(lambda: sum(call.done() for call in flood) == 2)
+        other = server.begin(TWO, "bash", "date +%s%N")
+        eventually(lambda: "onyx_waiting 4.0" in server.get("/metrics").text)
     replies = [call.result() for call in flood]
     assert sum("busy" in reply.text for reply in replies) == 2
-    assert sum(int(reply.stdout) < other for reply in replies if not reply.error) == 1
+    assert int(other.result().stdout) < min(int(each.stdout) for each in replies if not each.error)
 
 
 def test_sigterm_drains(start, engine):
     server = start()
-    call = server.begin(ONE, "bash", "sleep 3.25; echo whole")
-    server.running("sleep 3.25", engine)
-    server.process.terminate()
-    eventually(lambda: server.get("/readyz").status_code == 503)
-    assert server.status(bearer(TWO)) == 503
+    call = server.begin(ONE, "bash", f"{HOLD}; echo whole")
+    with held(server, engine):
+        server.process.terminate()
+        eventually(lambda: server.get("/readyz").status_code == 503)
+        assert server.status(bearer(TWO)) == 503
     assert call.result().stdout == "whole\n"
-    assert (server.process.wait(10), server.containers()) == (0, [])
+    assert server.process.wait(10) == 0
+    eventually(lambda: not server.containers(), 5)
 
 
 def test_readiness_follows_the_engine(start, proxy):

@@ -4,6 +4,7 @@ import time
 import psutil
 import pytest
 
+from tests.support.containers import HOLD, held
 from tests.support.server import eventually
 
 ECHOES = {
@@ -26,23 +27,23 @@ def test_a_hundred_calls_at_once_each_get_their_own_answer(serve):
     eventually(lambda: not server.containers())
 
 
-def test_calls_run_side_by_side(serve):
+def test_calls_run_side_by_side(serve, engine):
     server = serve("[engine]\nconcurrency = 3")
-    calls = [
-        server.begin("python", "import time; print(time.time()); time.sleep(3)") for _ in "abc"
-    ]
-    starts = [float(server.reply(call).stdout) for call in calls]
-    assert max(starts) - min(starts) < 3
+    programs = "sleep 777", "sleep 888", "sleep 999"
+    calls = [server.begin("bash", program, timeout=100) for program in programs]
+    assert len({server.running(program, engine) for program in programs}) == 3
+    assert not any(call.done() for call in calls)
 
 
 def test_waiting_is_free_and_a_full_line_refuses(serve, engine):
     server = serve("[engine]\nconcurrency = 1\nqueue = 2")
-    first = server.begin("bash", "sleep 3.25")
-    server.running("sleep 3.25", engine)
-    leaver, patient = (server.begin("bash", "echo in", timeout=1) for _ in "ab")
-    eventually(lambda: any("number 2" in message for message in server.progress))
-    assert "busy" in server.run("bash", "true").text
-    server.cancel(leaver)
+    first = server.begin("bash", HOLD)
+    with held(server, engine):
+        leaver, patient = (server.begin("bash", "echo in", timeout=2) for _ in "ab")
+        eventually(lambda: any("number 2" in message for message in server.progress))
+        assert "busy" in server.run("bash", "true").text
+        server.cancel(leaver)
+        time.sleep(2.5)  # Longer than their timeout.
     assert (server.reply(first).status, server.reply(patient).stdout) == ("ok", "in\n")
 
 

@@ -3,12 +3,14 @@ import socket
 
 import pytest
 
+from tests.support.containers import HOLD, held
 from tests.support.server import onyx
 
 
 def test_the_engine_was_asked_for_every_protection(server, engine):
-    call = server.begin("bash", "sleep 2.25")
-    container = engine.api.inspect_container(server.running("sleep 2.25", engine))
+    call = server.begin("bash", HOLD)
+    with held(server, engine) as running:
+        container = engine.api.inspect_container(running)
     host = container["HostConfig"]
     assert (container["Mounts"], host["Binds"], host["Privileged"]) == ([], None, False)
     assert (host["NetworkMode"], host["ReadonlyRootfs"], host["CapDrop"]) == ("none", True, ["ALL"])
@@ -55,10 +57,10 @@ def test_an_images_volume_and_health_check_are_disarmed(serve, engine, busybox, 
         "class Ash(Executor): name, source, run = 'ash', 'x.sh', ('sh', 'x.sh')"
     )
     server = serve(f'[languages.ash]\nimage = "{image}"')
-    call = server.begin(
-        "ash", "sleep 2.5; ls /tmp; id -u; grep -c '^tmpfs /data' /proc/mounts; cat", stdin="in"
-    )
-    assert engine.api.inspect_container(server.running("sleep 2.5", engine))["Mounts"] == []
+    code = f"sleep 2; {HOLD}; ls /tmp; id -u; grep -c '^tmpfs /data' /proc/mounts; cat"
+    call = server.begin("ash", code, stdin="in")
+    with held(server, engine) as container:
+        assert engine.api.inspect_container(container)["Mounts"] == []
     assert server.reply(call).stdout == "1000\n1\nin"
 
 

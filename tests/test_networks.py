@@ -15,7 +15,7 @@ HOST, WORLD = "10.231.7.1", "10.231.7.2"
 LISTEN = (
     "import socket, sys; s = socket.create_server(('', 8000)); print(flush=True); sys.stdin.read()"
 )
-SERVE = "import socket, time; s = socket.create_server(('', 8000)); time.sleep(99)"
+SERVE = "import os, socket; s = socket.create_server(('', 8000)); os.system('sleep 777')"
 REACH = """
 import socket, sys
 for place in sys.argv[1:]:
@@ -59,9 +59,9 @@ def test_what_each_mode_reaches(serve, second_engine, listeners, mode):
     server = serve(f'[languages.python]\nnetwork = "{mode}"', env=second_engine.env)
     places = [f"{WORLD}:8000", f"{HOST}:8000", f"{HOST}:8001", f"{listeners}:8000"]
     if mode != "none":
-        server.begin("python", f"import os; os.system('sleep 77 &')\n{SERVE}")
+        server.begin("python", SERVE)
         peer = second_engine.client.api.inspect_container(
-            server.running("sleep 77", second_engine.client)
+            server.running("sleep 777", second_engine.client)
         )
         [network] = peer["NetworkSettings"]["Networks"].values()
         places += [f"{network['IPAddress']}:8000", f"{network['Gateway']}:8000"]

@@ -126,7 +126,8 @@ def test_a_sandbox_folder_is_honoured(sandbox, serve, config):
         "additionalFiles": False,
         "files": [{"name": "go.mod", "description": "the module"}],
     }
-    sandbox(parameters=required, before=["sh", "-c", "echo up >/tmp/service; echo noise; sleep 99"])
+    service = "echo $$ >/tmp/service; echo noise; exec sleep 99"
+    sandbox(parameters=required, before=["sh", "-c", service])
     server = serve()
     [tool] = server.tools
     assert (
@@ -135,10 +136,10 @@ def test_a_sandbox_folder_is_honoured(sandbox, serve, config):
     assert [
         tool["annotations"][f"{each}Hint"] for each in ("readOnly", "destructive", "openWorld")
     ] == [False, True, True]
-    code = "pwd; cat /tool /tmp/service; stat -c %a job.sh; ulimit -n; id -u; pidof sleep | wc -w"
+    code = "pwd; stat -c %a job.sh; ulimit -n; id -u; kill -0 $(cat /tmp/service) && cat /tool"
     reply = server.run("ash", code, files={"go.mod": ""})
     assert (reply.stdout.split(), reply.warnings) == (
-        ["/sandbox", "mineup", "700", "96", "1000", "2"],
+        ["/sandbox", "700", "96", "1000", "mine"],
         [],
     )
     assert (

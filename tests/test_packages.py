@@ -6,6 +6,7 @@ import pytest
 
 from onyx.errors import BadRequest
 from onyx.packages.names import parse_packages
+from tests.support.containers import HOLD, held, spares
 from tests.support.index import Index
 from tests.support.server import eventually, onyx
 
@@ -67,12 +68,15 @@ def test_packages_are_fetched_once_shared_and_read_only(start, index):
 
 def test_the_second_call_is_pooled(start, engine):
     server = start()
-    server.run("bash", "true", packages=["alpha"])
-    calls = server.containers()
-    [spare] = eventually(lambda: [each for each in server.containers() if each not in calls])
-    call = server.begin("bash", "sleep 1.75", packages=["alpha"])
-    assert server.running("sleep 1.75", engine) == spare["Id"]
-    assert server.reply(call).status == "ok"
+    first = server.begin("bash", HOLD, packages=["alpha"])
+    with held(server, engine) as used:
+        assert not first.done()
+    assert server.reply(first).status == "ok"
+    [spare] = spares(server, after=used)
+    second = server.begin("bash", HOLD, packages=["alpha"])
+    with held(server, engine) as used:
+        assert used == spare
+    assert server.reply(second).status == "ok"
 
 
 def test_nothing_of_a_package_runs_while_it_is_fetched(start, index):
@@ -128,7 +132,7 @@ def test_a_slow_fetch_reports_progress_goes_on_and_never_sees_the_code(start, in
     eventually(lambda: any("alpha" in message for message in server.progress))
     server.cancel(call)
     index.open.set()
-    eventually(lambda: any(path.endswith(".whl") for path in index.requests), 30)
+    eventually(lambda: any(path.endswith(".whl") for path in index.requests))
     assert server.run("python", "import alpha", packages=["alpha"]).status == "ok"
     assert sum(path.endswith(".whl") for path in index.requests) == 1
 

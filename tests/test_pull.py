@@ -21,7 +21,7 @@ def registry_port(docker_services):
         with suppress(requests.RequestException):
             return requests.get(f"http://127.0.0.1:{port}/v2/", timeout=1).ok
 
-    eventually(answers, 30)
+    eventually(answers)
     return port
 
 

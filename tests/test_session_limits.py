@@ -1,3 +1,4 @@
+from tests.support.containers import spares, watch
 from tests.support.server import eventually
 
 NO_POOL = "[pool]\nsize = 0\n"
@@ -28,17 +29,18 @@ def test_a_session_whose_container_was_removed_starts_again_and_ends_with_the_se
     reply = server.run("python", "2", session="a")
     assert (reply.value, reply.session) == ("2", "new")
     assert "lost" in reply.warnings[0]
+    ends = watch(engine, *spares(server))
     server.process.kill()
-    eventually(lambda: not server.containers(), 2)
+    assert ends()
 
 
 def test_a_cancelled_call_ends_its_session(serve, engine):
     server = serve(NO_POOL)
     server.run("bash", "true", session="a")
-    call = server.begin("bash", "sleep 77", session="a")
-    server.running("sleep 77", engine)
+    call = server.begin("bash", "sleep 77", session="a", timeout=100)
+    ends = watch(engine, server.running("sleep 77", engine))
     server.cancel(call)
-    eventually(lambda: not server.containers(), 2)
+    assert ends()
     assert "cancelled" in server.run("bash", "true", session="a").warnings[0]
 
 

@@ -60,7 +60,7 @@ def test_a_file_written_under_the_sources_name_comes_back_and_stays(server):
 
 
 def test_files_survive_a_timeout(server):
-    assert paths(server.run("bash", "echo >kept; sleep 9", timeout=0.5)) == ["kept"]
+    assert paths(server.run("bash", "echo >kept; sleep 9", timeout=1.5)) == ["kept"]
 
 
 def test_links_pipes_sparse_files_and_odd_names_do_no_harm(server):

@@ -27,7 +27,7 @@ def test_each_call_has_its_own_input_and_arguments(run, language, code):
 
 def test_files_stay_and_are_reported_once(run):
     assert len(run("bash", "echo 1 >a; sleep 99 &").files) == 1
-    assert run("bash", "cat a; ls; sleep 9", timeout=0.5).stdout == "1\na\nmain.sh\n"
+    assert run("bash", "cat a; ls; sleep 9", timeout=1.5).stdout == "1\na\nmain.sh\n"
     assert [file["text"] for file in run("bash", "echo 2 >a").files] == ["2\n"]
 
 
@@ -76,7 +76,7 @@ def test_a_traceback_points_into_the_call_that_defined_the_function(run, languag
 def test_the_call_after_a_loss_is_told_why(run):
     run("python", "n = 1; open('f', 'w').close()")
     deaf = "import signal; signal.signal(2, signal.SIG_IGN)\nwhile True: pass"
-    assert run("python", deaf, timeout=0.5).status == "timeout"
+    assert run("python", deaf, timeout=1.5).status == "timeout"
     reply = run("python", "import os; 'n' in dir(), os.path.exists('f')")
     assert (reply.value, reply.session) == ("(False, True)", "new")
     assert "Timed out" in reply.warnings[0]

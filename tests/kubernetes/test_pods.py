@@ -1,5 +1,5 @@
 import asyncio
-import time
+import subprocess
 
 import pytest
 
@@ -19,19 +19,27 @@ def start(serve, namespace):
 
 
 def spare(namespace, server):
+    def is_spare(pod):
+        memory = pod["spec"]["containers"][0]["resources"]["limits"]["memory"]
+        return pod["status"]["phase"] == "Running" and memory == str(2**30)  # Probes have more.
+
     def settled():
         pods = namespace.pods(server)
-        return (
-            "isolates" in server.log
-            and [each["status"]["phase"] for each in pods] == ["Running"]
-            and pods[0]
-        )
+        return [*map(is_spare, pods)] == [True] and pods[0]
 
     return eventually(settled, 40)
 
 
 def name(pod):
     return pod["metadata"]["name"]
+
+
+def begin(server, namespace, pod, code):
+    """Returns the call once its program runs in this pod."""
+    call = server.begin("python", f"open('/tmp/begun', 'w').close()\n{code}", timeout=100)
+    look = ["kubectl", "-n", namespace.name, "exec", name(pod), "--", "test", "-e", "/tmp/begun"]
+    eventually(lambda: subprocess.run(look, capture_output=True).returncode == 0)
+    return call
 
 
 def test_a_pod_is_locked_down_and_serves_once(start, namespace):
@@ -61,8 +69,7 @@ def test_replicas_leave_each_other_alone_and_a_dead_ones_pods_end(start, namespa
     assert second.process.wait(10) == 0
     assert (namespace.pods(second), len(namespace.pods(first))) == ([], 1)
 
-    first.begin("python", "import os\nwhile True: os.kill(1, 19)", timeout=100)
-    time.sleep(1)
+    begin(first, namespace, pod, "import os\nwhile True: os.kill(1, 19)")
     first.process.kill()
     eventually(lambda: namespace.pods(first)[0]["status"]["phase"] != "Running", 15)
     start()
@@ -72,8 +79,7 @@ def test_replicas_leave_each_other_alone_and_a_dead_ones_pods_end(start, namespa
 def test_a_pod_deleted_mid_run_is_an_unknown_outcome(start, namespace):
     server = start(WARM)
     pod = spare(namespace, server)
-    call = server.begin("python", "import time; time.sleep(77)", timeout=100)
-    time.sleep(1.5)
+    call = begin(server, namespace, pod, "import time; time.sleep(77)")
     kubectl("-n", namespace.name, "delete", "pod", name(pod), "--wait=false")
     assert "outcome is unknown" in server.reply(call, within=20).text
 

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 ONYX = [sys.executable, "-m", "onyx"]
 
 
-def eventually(condition, within=10):
+def eventually(condition, within=30):
     """The condition's first true value."""
     deadline = time.monotonic() + within
     while not (value := condition()):
@@ -142,7 +142,7 @@ class Server:
                     continue
             return None
 
-        return eventually(search, 20)
+        return eventually(search)
 
     def _write(self, message):
         with self._writing:

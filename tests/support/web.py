@@ -44,7 +44,7 @@ class Web:
         with self._log.open("w") as log:
             command = [*ONYX, "--http", "127.0.0.1:0", *map(str, flags)]
             self.process = subprocess.Popen(command, env=self.env, stderr=log)
-        port = eventually(lambda: re.search(r'"port": (\d+)', self.log), 30)[1]
+        port = eventually(lambda: re.search(r'"port": (\d+)', self.log))[1]
         self.url = f"http://127.0.0.1:{port}"
 
     @property
