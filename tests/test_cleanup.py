@@ -51,7 +51,7 @@ def test_a_call_cancelled_while_its_container_starts_leaves_nothing(serve):
         call = server.begin("bash", "sleep 99", timeout=100)
         eventually(server.containers)
         server.cancel(call)
-        eventually(lambda: not server.containers())
+        eventually(lambda: not server.containers(), 10)
 
 
 @pytest.mark.parametrize("ending", ["end of input", "SIGTERM", "SIGINT", "SIGKILL"])

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.containers import spares
+from tests.support.containers import gone, spares
 from tests.support.server import eventually, onyx
 
 
@@ -47,7 +47,7 @@ def test_an_engine_that_hangs_mid_run_ends_the_call_long_before_its_timeout(serv
     assert_unknown(server.reply(call, within=10))
     proxy.flowing.set()
     assert server.run("bash", "echo again").stdout == "again\n"
-    eventually(lambda: container not in [each["Id"] for each in server.containers()])
+    eventually(lambda: gone(engine, container), 10)
 
 
 @pytest.mark.parametrize("warm", [False, pytest.param(True, marks=pytest.mark.slow)])

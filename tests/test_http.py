@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from fastmcp import Client
 
 from tests.support.compose import TOKEN
-from tests.support.containers import HOLD, held
+from tests.support.containers import HOLD, held, watch
 from tests.support.index import Index
 from tests.support.server import eventually, onyx
 from tests.support.web import Web, bearer, post, reply_of
@@ -51,11 +51,12 @@ def test_a_real_client_on_each_protocol_and_its_run_ends_when_it_drops(start, en
             call = client.call_tool("run_code", {"language": "bash", "code": "sleep 77"})
             task = asyncio.create_task(call)
             container = await asyncio.to_thread(server.running, "sleep 77", engine)
+            ends = watch(engine, container)
             task.cancel()
-            return container
+            return ends
 
-    container = asyncio.run(talk())
-    eventually(lambda: container not in [each["Id"] for each in server.containers()], 10)
+    ends = asyncio.run(talk())
+    assert ends(within=3)
 
 
 def test_credentials_hosts_origins_and_sizes(start):

@@ -1,5 +1,4 @@
 import asyncio
-import subprocess
 
 import pytest
 
@@ -37,8 +36,8 @@ def name(pod):
 def begin(server, namespace, pod, code):
     """Returns the call once its program runs in this pod."""
     call = server.begin("python", f"open('/tmp/begun', 'w').close()\n{code}", timeout=100)
-    look = ["kubectl", "-n", namespace.name, "exec", name(pod), "--", "test", "-e", "/tmp/begun"]
-    eventually(lambda: subprocess.run(look, capture_output=True).returncode == 0)
+    wait = "until [ -e /tmp/begun ]; do sleep 0.05; done"
+    kubectl("-n", namespace.name, "exec", name(pod), "--", "timeout", 30, "sh", "-c", wait)
     return call
 
 
