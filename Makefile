@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all test-kubernetes conformance pull-images lint bench soak pins engine
+.PHONY: demo test test-all test-unit test-engines test-windows test-kubernetes
+.PHONY: conformance pull-images lint bench soak pins engine
 .NOTPARALLEL:
 
 demo: engine pull-images
@@ -11,6 +12,14 @@ test: QUICK = -m 'not slow' --numprocesses 2 --dist loadgroup
 test test-all: engine pull-images
 	@scripts/setup.sh test-tools
 	$(BIN)/pytest $(QUICK) $(ARGS)
+
+test-unit: .venv/installed
+	$(BIN)/pytest tests/unit $(ARGS)
+
+# These two need root on Debian, and test-windows also micromamba.
+test-engines test-windows: engine pull-images
+	@scripts/setup.sh test-tools
+	LANGUAGES="$(LANGUAGES)" .ci/$@ $(ARGS)
 
 # Needs kubectl, and a KUBECONFIG whose nodes have the images that `onyx pull` made.
 test-kubernetes: .venv/installed

@@ -8,6 +8,7 @@ class C(Executor):
     support = "support/c"
     compile = (
         *("gcc", "-std=gnu17", "-O2", "-pipe", "-pthread", "-iquote.", "-B/opt/onyx/linker"),
+        "-fsigned-char",  # As on x86, or on arm64 `char c = getchar()` would never be EOF.
         # libm is named before any source, so the linker must not drop it as unused.
         *("-o", "/onyx/build/main", "-Wl,--no-as-needed", "-lm", "main.c"),
     )

@@ -1,9 +1,12 @@
 """Prints "up", "forbidden" or "down" for the engine that Onyx would use."""
 
-import docker
+import asyncio
+
+from onyx.backends.docker.engine import Engine, EngineForbidden
+from onyx.errors import Unavailable
 
 try:
-    docker.from_env(timeout=10).ping()
+    asyncio.run(Engine().call(lambda api: api.ping()))
     print("up")
-except (docker.errors.DockerException, OSError) as error:
-    print("forbidden" if "Permission denied" in str(error) else "down")
+except Unavailable as error:
+    print("forbidden" if isinstance(error, EngineForbidden) else "down")

@@ -1,9 +1,13 @@
-"""Prints the names of the prepared images, to push or load: image_names.py [LANGUAGE...]"""
+"""Prints the names of images, to push or load: image_names.py [--base] [LANGUAGE...]
+
+They are the prepared images, or with --base the plain toolchains.
+"""
 
 import sys
 
 from onyx.cli.common import chosen, load_registry
-from onyx.images.recipe import prepared_name
+from onyx.images.recipe import base_name, prepared_name
 
-for language in chosen(load_registry(), sys.argv[1:]):
-    print(prepared_name(language))
+name_of = base_name if "--base" in sys.argv else prepared_name
+for language in chosen(load_registry(), [each for each in sys.argv[1:] if each != "--base"]):
+    print(name_of(language))

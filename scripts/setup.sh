@@ -71,10 +71,13 @@ start_engine() {
 }
 
 engine() {
-  advice="Install and start Docker (Docker Desktop on macOS and Windows), then run make again."
+  advice="Install and start Docker (Docker Desktop on macOS and Windows) or Podman, then run make again."
   if [ "$(engine_state)" = down ]; then
     [ -z "${DOCKER_HOST:-}" ] || die "No engine answers at DOCKER_HOST ($DOCKER_HOST). Start it."
-    if has dockerd; then
+    if has podman && ! has dockerd; then
+      die "Start Podman's service: systemctl --user enable --now podman.socket (as root, without" \
+        "--user), or on macOS: podman machine start. Then run make again."
+    elif has dockerd; then
       announce "start Docker" "$advice"
     else
       announce "install Docker (the docker.io package) and start it" "$advice"

@@ -2,6 +2,7 @@ import io
 import itertools
 import os
 import shutil
+import sys
 import tarfile
 import tempfile
 import uuid
@@ -11,11 +12,13 @@ import docker
 import pytest
 from hypothesis import settings
 
+from onyx.cli.install import claude_desktop_config
 from onyx.languages.registry import Registry
 from tests.support.collection import mode_of
+from tests.support.index import Index
 from tests.support.proxy import Proxy, engine_socket
 from tests.support.second_engine import SecondEngine
-from tests.support.server import Server
+from tests.support.server import Server, eventually
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -27,7 +30,7 @@ os.environ["ONYX_CONFIG_DIR"] = _EMPTY.name
 
 pytest_plugins = ["tests.support.compose", "tests.support.cluster"]
 
-NAME_AN_IMAGE_ASH = ("test_pull", "test_own_languages", "test_setup")
+NAME_AN_IMAGE_ASH = ("test_pull", "test_own_languages", "test_setup", "test_line_ends")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -49,6 +52,7 @@ def group_of(item):
 def pytest_addoption(parser):
     parser.addoption("--mode", action="append", help="Where the contract suite runs.")
     parser.addoption("--language", help="Run the contract suite for this language only.")
+    parser.addoption("--packages-from", help="An engine that fetches packages for an offline one.")
 
 
 @pytest.fixture(scope="session")
@@ -95,6 +99,40 @@ def put(tmp_path):
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
     return write
+
+
+@pytest.fixture
+def claude(tmp_path, monkeypatch):
+    """Claude Desktop's configuration file, in a home directory of the test's own."""
+    for name in "HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA":
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    return claude_desktop_config(sys.platform)
+
+
+@pytest.fixture
+def index():
+    """A package index on loopback that has alpha, beta and gamma."""
+    index = Index()
+    for name in "alpha", "beta", "gamma":
+        index.wheel(name, padding=2**20)
+        index.npm(name)
+    yield index
+    index.close()
+
+
+@pytest.fixture
+def volume(engine):
+    """The name for a package cache of the test's own."""
+    name = f"onyx-test-{uuid.uuid4().hex[:8]}"
+    yield name
+
+    def removed():
+        with suppress(docker.errors.APIError):
+            engine.api.remove_volume(name, force=True)
+            return True
+
+    eventually(removed)
 
 
 @pytest.fixture

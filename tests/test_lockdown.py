@@ -1,10 +1,8 @@
 import json
 import socket
 
-import pytest
-
-from tests.support.containers import HOLD, held
-from tests.support.server import onyx
+from tests.support.containers import HOLD, held, sacrifice
+from tests.support.server import ROOT
 
 
 def test_the_engine_was_asked_for_every_protection(server, engine):
@@ -64,52 +62,20 @@ def test_an_images_volume_and_health_check_are_disarmed(serve, engine, busybox, 
     assert server.reply(call).stdout == "1000\n1\nin"
 
 
-@pytest.mark.parametrize(
-    ("cap", "says", "denies"),
-    [
-        ("memory", b'"MemoryLimit":true', b'"MemoryLimit":null'),
-        ("swap", b'"SwapLimit":true', b'"SwapLimit":null'),
-        ("processes", b'"PidsLimit":true', b'"PidsLimit":null'),
-        ("cpus", b'"CpuCfsQuota":true', b'"CpuCfsQuota":null'),
-        ("seccomp", b"name=seccomp", b"name=nothing"),
-    ],
-)
-def test_a_cap_that_cannot_be_enforced_stops_every_run_unless_waived(
-    serve, proxy, cap, says, denies
-):
-    proxy.start().edits[says] = denies
-    refusal = serve(env=proxy.env).run("bash", "echo ran")
-    assert refusal.error
-    assert f"cannot enforce: {cap}" in refusal.text
-    assert "did not run" in refusal.text
-    waived = serve(f'[engine]\nwaive = ["{cap}", "swap"]', env=proxy.env)
-    assert waived.run("bash", "echo ran").stdout == "ran\n"
+def test_the_driver_reads_usage_from_cgroup_v2(server):
+    driver = (ROOT / "onyx/sandbox/driver.sh").read_text()
+    script = f"""
+        printf 'usage_usec 1500\\nuser_usec 9\\n' >cpu.stat; echo 4096 >memory.peak
+        printf 'max 7\\noom 3\\noom_kill 2\\noom_group_kill 0\\n' >memory.events
+        {driver[driver.index("measure() {") : driver.index("# Succeeds when")]}
+        cgroup=$PWD; measure; echo $cpu $peak $kills
+    """
+    assert server.run("bash", 'sh -c "$1"', args=[script]).stdout == "1500000 4096 2\n"
 
 
-def test_a_runtime_that_is_not_installed_is_refused(serve):
-    reply = serve('[engine]\nruntime = "gvisr"').run("bash", "true")
-    assert reply.error
-    assert "gvisr" in reply.text
-
-
-def test_gvisor_is_really_used(serve, second_engine, registry):
-    second_engine.load([registry.find("bash")])
-    server = serve('[engine]\nruntime = "runsc"', env=second_engine.env)
-    assert "gVisor" in server.run("bash", "dmesg").stdout
-    doctor = onyx("doctor", "bash", env=server.env)
-    assert doctor.returncode == 0, doctor.stdout
-
-
-def test_doctor_proves_each_protection():
-    doctor = onyx("doctor")
-    assert doctor.returncode == 0, doctor.stdout
-    rows = {line[:19].strip(): line[20:].split()[0] for line in doctor.stdout.splitlines()}
-    assert {"java", "no network", "memory cap", "process cap", "CPU cap"} < rows.keys()
-    assert set(rows.values()) == {"ok"}
-
-
-def test_doctor_sees_a_cap_that_is_missing(proxy, tmp_path):
-    proxy.start().edits[b'"PidsLimit":true'] = b'"PidsLimit":null'
-    (tmp_path / "images.toml").write_text('[engine]\nwaive = ["processes"]')
-    doctor = onyx("doctor", "bash", env={**proxy.env, "ONYX_CONFIG_DIR": str(tmp_path)})
-    assert "300 of 300 started under a cap of 100 (waived" in doctor.stdout
+def test_a_container_that_the_memory_cap_ends_whole_is_out_of_memory(server, engine):
+    call = server.begin("bash", f"{HOLD}; tail /dev/zero")
+    with held(server, engine) as container:
+        first = engine.api.inspect_container(container)["State"]["Pid"]
+        sacrifice(first)
+    assert server.reply(call).status == "out_of_memory"

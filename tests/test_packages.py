@@ -1,37 +1,8 @@
-import uuid
-from contextlib import suppress
-
-import docker
 import pytest
 
-from onyx.errors import BadRequest
-from onyx.packages.names import parse_packages
 from tests.support.containers import HOLD, held, spares
 from tests.support.index import Index
 from tests.support.server import eventually, onyx
-
-
-@pytest.fixture
-def index():
-    index = Index()
-    for name in "alpha", "beta", "gamma":
-        index.wheel(name, padding=2**20)
-        index.npm(name)
-    yield index
-    index.close()
-
-
-@pytest.fixture
-def volume(engine):
-    name = f"onyx-test-{uuid.uuid4().hex[:8]}"
-    yield name
-
-    def removed():
-        with suppress(docker.errors.APIError):
-            engine.api.remove_volume(name, force=True)
-            return True
-
-    eventually(removed)
 
 
 @pytest.fixture
@@ -189,14 +160,3 @@ def test_the_operators_certificates_are_used(start, tmp_path):
             assert trusting.run(language, "1", packages=["alpha"]).status == "ok"
     finally:
         secure.close()
-
-
-@pytest.mark.parametrize("installer", ["pip", "npm"])
-@pytest.mark.parametrize(
-    "spec",
-    ["-r", "a --pre", ".", "./a", "/a", "a/b", "a.tar.gz", "a.tgz", "a@b.tgz", "git+https://a/b",
-     "a @ http://b", "a@file:b", "a@npm:b", "a@..", "a@b/c", "a;b", "a\nb", "$(id)", ""],
-)  # fmt: skip
-def test_only_names_and_versions_are_taken(installer, spec):
-    with pytest.raises(BadRequest, match="is not a package"):
-        parse_packages(installer, [spec])

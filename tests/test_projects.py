@@ -1,23 +1,9 @@
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from onyx.archive import File
-from onyx.files.diff import project_diff
-
-
-def tree(root):
-    return {
-        str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()
-    }
-
-
-def apply(diff, root):
-    subprocess.run(["git", "apply"], input=diff.encode(), cwd=root, check=True)
+from tests.support.trees import apply, tree
 
 
 @pytest.fixture
@@ -124,22 +110,3 @@ def test_too_large_a_project_is_refused_naming_the_largest_folders(run, put, tmp
     assert reply.error
     assert "data/ (200 MiB)" in reply.text
     assert run("true", session="s", project=None).status == "ok"
-
-
-NAMES = st.sampled_from(["a", "b c", "d/é", 'q"\\', "-x"])
-TREES = st.dictionaries(NAMES, st.text("ab\n\r\x0c -+\\", max_size=30).map(str.encode))
-
-
-@settings(max_examples=60)
-@given(before=TREES, after=TREES)
-def test_any_diff_applies(tmp_path_factory, before, after):
-    root = tmp_path_factory.mktemp("tree")
-    for name, content in before.items():
-        (root / name).parent.mkdir(exist_ok=True)
-        (root / name).write_bytes(content)
-    changed = {name: (text, False) for name, text in after.items() if before.get(name) != text}
-    files = {name: File(content) for name, content in before.items()}
-    diff, left_out = project_diff(files, changed, before.keys() - after.keys())
-    if diff:
-        apply(diff, root)
-    assert (tree(root), left_out) == (after, [])

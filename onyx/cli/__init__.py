@@ -2,6 +2,7 @@
 
 import sys
 from importlib.metadata import version
+from io import TextIOWrapper
 
 import typer
 
@@ -24,6 +25,8 @@ app.command()(install.install)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # Redirected on Windows, it is not UTF-8.
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = sys.argv[1:]
     if args == ["--version"]:
         return print(version("onyx-mcp"))

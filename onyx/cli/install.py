@@ -17,12 +17,13 @@ from onyx.config.paths import config_dir
 from onyx.errors import ConfigError
 
 # A client starts its servers with a bare environment, so these have to be written down.
-_DOCKER_VARIABLES = (
+_ENGINE_VARIABLES = (
     "DOCKER_HOST",
     "DOCKER_CONTEXT",
     "DOCKER_CONFIG",
     "DOCKER_CERT_PATH",
     "DOCKER_TLS_VERIFY",
+    "CONTAINER_HOST",
 )
 
 
@@ -78,7 +79,7 @@ def _entry(old: dict[str, Any]) -> dict[str, Any]:
     old_args = old.get("args") or []
     flags = old_args[old_args.index("serve") + 1 :] if "serve" in old_args else []
     entry = old | {"command": str(Path(sys.executable).absolute()), "args": args + flags}
-    env = {name: os.environ[name] for name in _DOCKER_VARIABLES if os.environ.get(name)}
+    env = {name: os.environ[name] for name in _ENGINE_VARIABLES if os.environ.get(name)}
     if os.environ.get("ONYX_CONFIG_DIR") or os.environ.get("XDG_CONFIG_HOME"):
         env["ONYX_CONFIG_DIR"] = str(config_dir())
     if env:

@@ -22,6 +22,9 @@ _CREDENTIAL = re.compile(
     r"|(^|_)(KEYS?|PASS|PAT|AUTH|JWT|DSN|CREDS|BEARER)(_|$)|_PWD$|(DATABASE|DB|REDIS|MONGO\w*)_UR[LI]",
     re.IGNORECASE,
 )
+_SOCKETS = [
+    Path(place) for place in ("/var/run", "/private/var/run", "/run", "/proc", "/sys", "/dev")
+]
 _RESERVED = ("/onyx", "/packages", "/proc", "/sys", "/dev")
 
 
@@ -47,7 +50,7 @@ def _data(source: Path) -> Path:
     real = source.resolve()
     if not (real.is_dir() or real.is_file()):
         raise ValueError(f"{source} is not a file or a directory")
-    if Path("/var/run").is_relative_to(real) or real.parts[1] in ("run", "proc", "sys", "dev"):
+    if any(real.is_relative_to(each) or each.is_relative_to(real) for each in _SOCKETS):
         raise ValueError(f"{source} holds the system's sockets or devices")
     return source
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from onyx.config.language import LanguageSettings
 from onyx.config.paths import bundled_dir
-from onyx.config.schema import Settings, expand_home
+from onyx.config.schema import BACKSLASHES, Settings, expand_home
 from onyx.errors import ConfigError
 from onyx.units import show_size
 from onyx.words import suggest
@@ -114,7 +114,8 @@ def read_toml(path: Path) -> Tables:
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: {error}.") from None
+        escape = re.search("[Ee]scape|hex value", str(error))
+        raise ConfigError(f"{path}: {error}.{f' {BACKSLASHES}' * bool(escape)}") from None
 
 
 def read_json(path: Path) -> Any:

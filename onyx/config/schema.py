@@ -21,7 +21,12 @@ def expand_home(path: Path) -> Path:
         return path
 
 
+BACKSLASHES = "A backslash in double quotes is an escape. Use single quotes: 'C:\\Users\\me'."
+
+
 def _absolute(path: Path) -> Path:
+    if any(character < " " for character in str(path)):
+        raise ValueError(f"{str(path)!r} holds a control character. {BACKSLASHES}")
     # A client starts the server in any directory, so a relative path would mean nothing.
     if not (path := expand_home(path)).is_absolute():
         raise ValueError(f"{str(path)!r} must be an absolute path, or start with ~/")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from onyx.backends.docker.caps import check_engine
 from onyx.backends.docker.engine import Engine
-from onyx.backends.docker.lockdown import check_engine, is_gvisor
+from onyx.backends.docker.info import EngineInfo
 from onyx.doctor.protections import PROTECTIONS
 from onyx.errors import OnyxError
 from onyx.images.recipe import prepared_name
@@ -35,17 +36,17 @@ async def examine(
             yield finding
         return
     try:
-        info = await engine.call(lambda api: api.info())
+        info = EngineInfo(await engine.call(lambda api: api.info()))
         check_engine(info, settings)
     except OnyxError as error:
         yield Finding("engine", "FAILED", str(error))
         return
-    runtime = settings.runtime or info["DefaultRuntime"]
-    yield Finding(
-        "engine",
-        "ok",
-        f"Docker {info['ServerVersion']}, {runtime}, cgroup v{info.get('CgroupVersion', 1)}",
-    )
+    facts = [
+        f"{info.name} {info.raw['ServerVersion']}{', rootless' * info.is_rootless}",
+        settings.runtime or info.raw["DefaultRuntime"],
+        f"cgroup v{info.raw.get('CgroupVersion', 1)}",
+    ]
+    yield Finding("engine", "ok", ", ".join(facts))
 
     working = []
     for language in languages:
@@ -67,7 +68,7 @@ async def examine(
     working.sort(key=lambda each: (each.settings.network != "none", len(each.settings.grant)))
     for language in working[:1]:
         async for finding in _protections(
-            language, runner, settings.waive, is_gvisor(info, settings)
+            language, runner, settings.waive, info.is_gvisor(settings.runtime)
         ):
             yield finding
 

@@ -5,7 +5,13 @@ status() { sed -n "s/^$1:[[:space:]]*//p" /proc/self/status; }
 
 case $1 in
   user) echo "$(id -u):$(id -g)" ;;
-  network) sed -n 's/^ *\([^ :]*\):.*/\1/p' /proc/net/dev | xargs ;;
+  network)
+    # Some kernels put tunl0 and others into every container. They are down, and stay so.
+    sed -n 's/^ *\([^ :]*\):.*/\1/p' /proc/net/dev | while read -r name; do
+      flags=$(cat "/sys/class/net/$name/flags" 2>/dev/null) || flags=1
+      [ $((flags & 1)) = 0 ] || echo "$name"
+    done | xargs
+    ;;
   root) sed -n 's|^[^ ]* / [^ ]* \(r[ow]\).*|\1|p' /proc/mounts | tail -n 1 ;;
   capabilities) status CapBnd ;;
   privileges) status NoNewPrivs ;;
@@ -13,7 +19,7 @@ case $1 in
   environment) echo "${ONYX_DOCTOR_CANARY:-none}" ;;
   disk)
     head -c 8388608 /dev/zero >big 2>/dev/null
-    echo "$(($(wc -c <big) / 1024)) KiB"
+    echo $(($(wc -c <big) / 1024))
     rm big
     ;;
   memory) exec dd if=/dev/zero of=/dev/null bs=256M count=1 ;;

@@ -4,15 +4,15 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.resources import files
 
 from onyx.languages.language import Language
 from onyx.run.request import Request
 from onyx.run.result import Result
 from onyx.run.runner import Runner
+from onyx.scripts import read_script
 from onyx.units import MIB
 
-_PROBE = files(__package__).joinpath("probe.sh").read_text()
+_PROBE = read_script(__package__, "probe.sh")
 
 Judge = Callable[[Result], tuple[bool, str]]
 
@@ -39,6 +39,11 @@ def _prints(pattern: str, label: str) -> Judge:
     return judge
 
 
+def _disk(result: Result) -> tuple[bool, str]:
+    written = result.stdout.strip()  # The probe itself takes a page, which may be 64 KiB.
+    return written.isdigit() and 0 < int(written) <= 1024, f"8 MiB into 1 MiB wrote {written} KiB"
+
+
 def _memory(result: Result) -> tuple[bool, str]:
     return result.status == "out_of_memory", f"taking 256 MiB under a cap of 96: {result.status}"
 
@@ -61,12 +66,7 @@ PROTECTIONS = (
     Protection("privileges", "no new privileges", _prints("1", "flag"), {}),
     Protection("seccomp", "seccomp filter", _prints("2", "mode"), {}),
     Protection("environment", "no host variables", _prints("none", "host variable:"), {}),
-    Protection(
-        "disk",
-        "disk cap",
-        _prints(r"10[01]\d KiB|102[0-4] KiB", "8 MiB into 1 MiB wrote"),
-        {"disk": MIB},
-    ),
+    Protection("disk", "disk cap", _disk, {"disk": MIB}),
     Protection("memory", "memory cap", _memory, {"memory": 96 * MIB}),
     Protection("processes", "process cap", _processes, {"processes": 100}),
     Protection("cpus", "CPU cap", _cpus, {"cpus": 0.25}),

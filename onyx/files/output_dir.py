@@ -4,6 +4,8 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 
 from onyx.sandbox.sandbox import Sandbox
@@ -11,10 +13,11 @@ from onyx.sandbox.survey import Entry, deliver
 from onyx.words import some
 
 # What would mean a folder, a drive, a stream or a device on some host.
+_DEVICES = r"con|conin\$|conout\$|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]"
 _UNSAFE = re.compile(
-    r'[\\:*?"<>|\x00-\x1f]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))|^(?=\.git$)',
-    re.IGNORECASE,
+    rf'[\\:*?"<>|\x00-\x1f]|[. ]$|^(?=({_DEVICES}) *(\.|$))|^(?=(\.git|git~1)$)', re.IGNORECASE
 )
+_SHORT_NAME = 40
 
 
 async def save(
@@ -29,7 +32,7 @@ async def save(
         warn(f"Nothing was saved in {root}: {error.strerror}.")
         return {}
     for name, entry in list(files.items())[: limits.files]:
-        if entry.size <= room and (target := _create(folder, name)):
+        if entry.size <= room and (target := create_in(folder, name)):
             targets[entry.path] = target
             room -= entry.size
 
@@ -59,11 +62,22 @@ def _new_folder(root: Path) -> Path:
     return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=root))
 
 
-def _create(folder: Path, name: str) -> Path | None:
-    target = folder.joinpath(*(_UNSAFE.sub("_", part) for part in name.split("/")))
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.touch(exist_ok=False)
-    except (OSError, UnicodeError):
-        return None
-    return target
+def create_in(folder: Path, name: str) -> Path | None:
+    """Makes a new, empty file in the folder, as near to this relative path as the host allows.
+
+    A path that is too long, or whose folder's name a file has taken, gives way to a short name.
+    """
+    parts = name.split("/")
+    for path in parts, [parts[-1][-_SHORT_NAME:]]:
+        with suppress(OSError, ValueError):
+            return _create_numbered(folder.joinpath(*(_UNSAFE.sub("_", part) for part in path)))
+    return None
+
+
+def _create_numbered(wanted: Path) -> Path:
+    """Two names can be one on the host: by letter case, or once they have been made safe."""
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    numbered = (wanted.with_name(f"{wanted.stem} ({n}){wanted.suffix}") for n in count(2))
+    free = next(path for path in chain([wanted], numbered) if not path.exists())
+    free.touch(exist_ok=False)
+    return free

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -69,10 +70,10 @@ class Project:
             elif stat.S_ISREG(status.st_mode):
                 yield path, status.st_size
             elif not (target := Path(os.path.realpath(self.root / path))).is_relative_to(self.root):
-                self._withheld[_UNCOPYABLE].append(path)  # A symbolic link, or a Windows junction.
-            elif stat.S_ISLNK(status.st_mode):
+                self._withheld[_UNCOPYABLE].append(path)
+            elif stat.S_ISLNK(status.st_mode) or target != self.root / path:  # Or a junction.
                 relative = os.path.relpath(target, self.root / folder)
-                self.files[path] = link_to(Path(relative).as_posix())
+                self.files[path.removesuffix("/")] = link_to(Path(relative).as_posix())
             elif stat.S_ISDIR(status.st_mode):
                 self.files[path] = FOLDER
                 yield from self._walk(path)
@@ -91,7 +92,9 @@ class Project:
         if holds_private_key(content):
             self._withheld[SECRET].append(path)
         else:
-            self.files[path] = File(content, 0o755 if mode & stat.S_IXUSR else 0o644)
+            # Windows has no mark for what is executable.
+            runs = content.startswith(b"#!") if sys.platform == "win32" else mode & stat.S_IXUSR
+            self.files[path] = File(content, 0o755 if runs else 0o644)
 
 
 def _check_size(sizes: dict[str, int], limits: Limits) -> None:

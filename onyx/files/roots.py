@@ -1,25 +1,37 @@
 """Decides which of the host's directories may be copied."""
 
 import os
+import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from onyx.errors import BadRequest
 from onyx.files.withheld import is_litter, is_secret
 
-_SYSTEM_TREES = (
-    "bin boot dev etc lib lib64 proc run sbin sys "
-    "usr/bin usr/lib usr/sbin usr/share var/log System Library"
-)
-_SYSTEM_FOLDERS = "usr usr/local var var/lib opt srv mnt media tmp root home Users Volumes"
+# Nothing inside a tree is a project. A folder is none itself, but may hold some.
+if sys.platform == "win32":
+    _SYSTEM_TREES = ["Windows", "Program Files", "Program Files (x86)", "ProgramData"]
+    _SYSTEM_FOLDERS = ["Users"]
+else:
+    _SYSTEM_TREES = [
+        *("bin", "boot", "dev", "etc", "lib", "lib64", "proc", "run", "sbin", "sys"),
+        *("usr/bin", "usr/lib", "usr/sbin", "usr/share", "var/log", "System", "Library"),
+    ]
+    _SYSTEM_FOLDERS = [
+        *("usr", "usr/local", "var", "var/lib", "opt", "srv", "mnt", "media", "tmp"),
+        *("root", "home", "Users", "Volumes"),
+    ]
+_HOME_TREES = (".config", ".local", "Library", "AppData")
 _WINDOWS_TREES = ("SYSTEMROOT", "PROGRAMFILES", "PROGRAMDATA", "APPDATA")
 
 
 def locate(name: str, roots: Sequence[Path]) -> Path:
     """The real directory that `project` names. A relative name is looked for under each root."""
     try:
-        roots = [root.resolve() for root in roots]
-        places = [(root / Path(name).expanduser()).resolve() for root in roots]
+        given, roots = roots, [_real(root) for root in roots]
+        asked = [root / Path(name).expanduser() for root in roots]
+        places = [_real(place) for place in asked if not _is_foreign_share(place, [*given, *roots])]
         inside = [place for place in places if any(map(place.is_relative_to, roots))]
         found = next((place for place in inside if place.is_dir()), None)
     except (OSError, ValueError, RuntimeError) as error:
@@ -38,14 +50,41 @@ def locate(name: str, roots: Sequence[Path]) -> Path:
     return found
 
 
+def _is_foreign_share(place: Path, roots: Sequence[Path]) -> bool:
+    """Whether it is on a server that no root is on. Windows would log in there just to look."""
+    own = {root.drive.lower() for root in roots}
+    return place.drive.startswith("\\\\") and place.drive.lower() not in own
+
+
+def _real(path: Path) -> Path:
+    """The path without links, in the letter case that is on disk, which macOS does not give."""
+    path = path.resolve()
+    real = Path(path.anchor)
+    for name in path.parts[1:]:
+        real /= _name_on_disk(real, name)
+    return real
+
+
+def _name_on_disk(folder: Path, name: str) -> str:
+    try:
+        if name.swapcase() == name or not (folder / name).samefile(folder / name.swapcase()):
+            return name
+        alike = [each.name for each in folder.iterdir() if each.name.lower() == name.lower()]
+    except OSError:
+        return name
+    return alike[0] if len(alike) == 1 else name
+
+
 def _is_home_or_system(place: Path) -> bool:
-    home, top = Path.home().resolve(), Path(place.anchor)
-    trees = [(top / name).resolve() for name in _SYSTEM_TREES.split()]
+    home, top = _real(Path.home()), Path(place.anchor)
+    trees = [(top / name).resolve() for name in _SYSTEM_TREES]
     trees += [Path(os.environ[name]) for name in _WINDOWS_TREES if os.environ.get(name)]
-    trees += [home / name for name in (".config", ".local", "Library")]
+    trees += [home / name for name in _HOME_TREES]
+    # Windows keeps temporary files inside AppData.
+    temporary = sys.platform == "win32" and Path(tempfile.gettempdir()).resolve() in place.parents
     return (
         home.is_relative_to(place)
         or place.parent in (top / "home", top / "Users")
-        or place in [(top / name).resolve() for name in _SYSTEM_FOLDERS.split()]
-        or any(map(place.is_relative_to, trees))
+        or place in [(top / name).resolve() for name in _SYSTEM_FOLDERS]
+        or (any(map(place.is_relative_to, trees)) and not temporary)
     )

@@ -1,10 +1,10 @@
 """The thin layer that Onyx adds to a toolchain image, and the names of the results."""
 
 import hashlib
-from importlib.resources import files
 
 from onyx.archive import File, pack
 from onyx.languages.language import Language
+from onyx.scripts import read_script
 
 PREPARED, BASE = "localhost/onyx", "localhost/onyx-base"
 LANGUAGE_LABEL = "onyx.language"
@@ -27,7 +27,7 @@ def build_context(language: Language) -> bytes:
     return pack(
         {
             "Dockerfile": File(_DOCKERFILE.encode()),
-            "prepare.sh": File(files(__package__).joinpath("prepare.sh").read_bytes()),
+            "prepare.sh": File(read_script(__package__, "prepare.sh").encode()),
             "support/.keep": File(),
             **{f"support/{path}": file for path, file in language.support.items() if prepares},
         }

@@ -11,6 +11,7 @@ from typing import Any
 from docker import APIClient
 from docker.errors import APIError, NotFound
 
+from onyx.backends.docker.info import EngineInfo
 from onyx.errors import ConfigError, Unavailable
 from onyx.images import debian, registry
 from onyx.images.recipe import LANGUAGE_LABEL, PREPARED, base_name, build_context, prepared_name
@@ -53,7 +54,9 @@ def make_image(
     report("Preparing", 0, 0)
     arguments = {"base": base_name(language), "language": language.name}
     context = io.BytesIO(build_context(language))
-    offline = {"network_mode": "none", "use_config_proxy": False, "buildargs": arguments}
+    # Podman knows "none" by another name, and would build on the host's network.
+    network = "NetworkDisabled" if EngineInfo(api.info()).is_podman else "none"
+    offline = {"network_mode": network, "use_config_proxy": False, "buildargs": arguments}
     _build(api, prepared_name(language), fileobj=context, custom_context=True, **offline)
 
 

@@ -14,6 +14,7 @@ from onyx.config.schema import Limits
 from onyx.executor import Executor
 from onyx.languages.traits import Traits
 from onyx.packages.names import parse_packages
+from onyx.scripts import read_support_file
 from onyx.units import MIB
 
 # These libraries would start a thread for each of the host's cores and hit the process cap.
@@ -69,8 +70,8 @@ class Language:
             return {}
         folder = self.origin.parent / self.executor.support
         return {
-            path.relative_to(folder).as_posix(): File(path.read_bytes(), mode=0o755)
-            for path in sorted(folder.rglob("*"))
+            path.relative_to(folder).as_posix(): File(read_support_file(path), mode=0o755)
+            for path in sorted(folder.rglob("*"), key=lambda path: path.parts)
             if path.is_file() and "__pycache__" not in path.parts
         }
 

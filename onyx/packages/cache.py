@@ -7,7 +7,6 @@ import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from importlib.resources import files
 
 from onyx.archive import File
 from onyx.backends import Backend
@@ -20,6 +19,7 @@ from onyx.packages.index import Route, route_for
 from onyx.sandbox.capture import Capture
 from onyx.sandbox.link import Lost, Output
 from onyx.sandbox.sandbox import Sandbox
+from onyx.scripts import read_script
 from onyx.units import GIB, KIB, MIB
 
 PATIENCE = 40  # Clients give up after about 60 s.
@@ -27,8 +27,8 @@ PATIENCE = 40  # Clients give up after about 60 s.
 _FETCH_SECONDS = 600
 _AT_ONCE = 2
 _SCRIPTS = {
-    name: File(files(__package__).joinpath(name).read_bytes())
-    for name in ("fetch.sh", "wheels_only.py")
+    name: File(read_script(__package__, name).encode())
+    for name in ("fetch.sh", "relay.pl", "wheels_only.py")
 }
 _UNREACHABLE = re.compile(r"Retrying \(|SSLError|ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|CERT")
 _UNKNOWN = re.compile(r"No matching distribution|E404|ETARGET")
@@ -70,9 +70,8 @@ class PackageCache:
     ) -> None:
         installer, said = language.executor.installer, Capture(8 * KIB)
         route = route_for(installer, self._settings)
-        exports = "".join(
-            f"export {key}={shlex.quote(value)}\n" for key, value in route.variables.items()
-        )
+        variables = route.variables | {"ONYX_LOOPBACK": " ".join(route.loopback)}
+        exports = "".join(f"export {key}={shlex.quote(each)}\n" for key, each in variables.items())
         inputs = {"route.sh": File(exports.encode()), "certificates.pem": File(route.certificates)}
 
         def listen(data: bytes) -> None:
@@ -115,7 +114,7 @@ class PackageCache:
             cpus=2, disk=room, memory=room + GIB, processes=128, open_files=4096
         )
         # The language's own variables, mounts and grants are not the fetcher's business.
-        network = "host" if route.on_loopback else "enabled"
+        network = "host" if route.loopback else "enabled"
         bare = {"env": (), "mounts": (), "grant": (), "network": network}
         return replace(
             shell,

@@ -22,10 +22,15 @@ class Route:
     certificates: bytes
 
     @property
-    def on_loopback(self) -> bool:
-        """Whether it leads to the host itself, which only the host's network reaches."""
-        hosts = [urlsplit(url).hostname or "" for url in " ".join(self.variables.values()).split()]
-        return any(host in ("localhost", "::1") or host.startswith("127.") for host in hosts)
+    def loopback(self) -> list[str]:
+        """Each HOST:PORT on the way that is the host's own, which no bridge network reaches."""
+        found = set()
+        for url in map(urlsplit, " ".join(self.variables.values()).split()):
+            host = {"localhost": "127.0.0.1", "::1": "[::1]"}.get(url.hostname or "", url.hostname)
+            if host and host.startswith(("127.", "[::1]")):
+                with suppress(ValueError):  # The installer will say that the port is no number.
+                    found.add(f"{host}:{url.port or (443 if url.scheme == 'https' else 80)}")
+        return sorted(found)
 
 
 def route_for(installer: str, settings: PackageSettings) -> Route:

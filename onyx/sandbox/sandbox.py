@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Literal, Self
 
 from onyx.archive import FOLDER, PIPE, File, pack
@@ -15,12 +14,11 @@ from onyx.languages.language import Language
 from onyx.sandbox.capture import Capture
 from onyx.sandbox.link import Link, Lost, Output, Refused, command
 from onyx.sandbox.reports import Report
+from onyx.scripts import read_script
 
 Ending = Literal["exit", "timeout", "output_limit", "out_of_memory"]
 
-_BOOT, _DRIVER = (
-    files(__package__).joinpath(name).read_text() for name in ("boot.sh", "driver.sh")
-)
+_BOOT, _DRIVER = (read_script(__package__, name) for name in ("boot.sh", "driver.sh"))
 COMMAND = ("sh", "-c", _BOOT, "sh", _DRIVER)
 _LAYOUT = {
     "/onyx/build": FOLDER,

@@ -4,6 +4,7 @@ import pytest
 
 from onyx.languages.registry import Registry
 from tests.support.collection import mode_of
+from tests.support.lending import lend_packages
 from tests.support.server import Server
 
 MODES = {
@@ -21,8 +22,12 @@ DIFFERENCES = {
         "usage_is_measured": "there are no cgroup files inside",
         "signals_everything": "a program can stop or kill process 1",
         "killed_child_is_a_warning": "the memory cap ends the whole sandbox",
+        "writable_folder": "a folder does not show its size",
     },
-    "kubernetes": {"locked_down": "a pod has a network interface"},
+    "kubernetes": {
+        "locked_down": "a pod has a network interface",
+        "writable_folder": "a folder does not show its size",
+    },
 }
 
 
@@ -92,3 +97,10 @@ def stock_the_second_engine(mode, registry, request):
         call = call_of(request.node)
         if "packages" in call:
             engine.borrow_packages(call.get("language", "python"), call["packages"], registry)
+
+
+@pytest.fixture(autouse=True)
+def stock_an_offline_engine(registry, request):
+    lender, call = request.config.getoption("packages_from"), call_of(request.node)
+    if lender and "packages" in call:
+        lend_packages(lender, call.get("language", "python"), call["packages"], registry)

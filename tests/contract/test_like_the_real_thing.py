@@ -2,16 +2,14 @@
 
 # ruff: noqa: E501
 
-import subprocess
-
 import pytest
 
 from onyx.images.recipe import base_name
 
 PLAIN = {
-    "python": 'cat >main.py; python3 -u main.py "$@"',
-    "node": 'cat >main.js; node main.js "$@"',
-    "java": 'cat >Main.java; javac -g Main.java && java -ea Main "$@"',
+    "python": 'printf %s "$CODE" >main.py; python3 -u main.py "$@"',
+    "node": 'printf %s "$CODE" >main.js; node main.js "$@"',
+    "java": 'printf %s "$CODE" >Main.java; javac -g Main.java && java -ea Main "$@"',
 }
 
 JAVA = "public class Main { public static void main(String[] args) throws Exception {\n%s\n} }"
@@ -56,19 +54,16 @@ PAIRS = {
 
 
 @pytest.mark.parametrize(("language", "code"), PAIRS.values(), ids=PAIRS)
-def test_same_as_the_plain_toolchain(server, registry, language, code):
+def test_same_as_the_plain_toolchain(server, engine, registry, language, code):
     image = base_name(registry.find(language))
-    docker_run = [
-        "docker",
-        "run",
-        "--rm",
-        "-i",
-        "--network=none",
-        "-w/workspace",
-        "--entrypoint=sh",
-    ]
-    command = [*docker_run, image, "-c", PLAIN[language], "sh", "a b", "-c"]
-    plain = subprocess.run(command, input=code, capture_output=True, text=True)
+    command = ["sh", "-c", PLAIN[language], "sh", "a b", "-c"]
+    options = {"network_mode": "none", "working_dir": "/workspace", "environment": {"CODE": code}}
+    plain = engine.containers.run(image, entrypoint=command, detach=True, **options)
+    try:
+        exit_code = plain.wait()["StatusCode"]
+        streams = [plain.logs(stdout=first, stderr=not first).decode() for first in (True, False)]
+    finally:
+        plain.remove(force=True)
     reply = server.run(language, code, args=["a b", "-c"])
-    assert (reply.stdout, reply.stderr) == (plain.stdout, plain.stderr)
-    assert reply.exit_code == plain.returncode
+    assert [reply.stdout, reply.stderr] == streams
+    assert reply.exit_code == exit_code

@@ -57,3 +57,21 @@ def test_a_known_cause_gets_a_hint(server, code, hint):
     reply = server.run("python", code)
     assert hint in reply.hint
     assert reply.text.endswith(reply.hint)
+
+
+def test_every_writable_folder_is_capped(server):
+    code = """
+import os, shutil
+folders = {line.split()[1] for line in open("/proc/mounts")} | {"/var/tmp", "/run"}
+for folder in sorted(folders):
+    if os.path.isdir(folder) and os.access(folder, os.W_OK) and folder != "/dev/mqueue":
+        print(folder, shutil.disk_usage(folder).total <= 256 * 2**20)
+"""
+    folders = ["/dev/shm", "/onyx", "/tmp", "/workspace"]
+    assert server.run("python", code).stdout.splitlines() == [f"{each} True" for each in folders]
+
+
+@pytest.mark.parametrize("language", ["c", "cpp"])
+def test_char_is_signed_on_every_processor(server, language):
+    code = "#include <stdio.h>\nint main() { char c = getchar(); return c == EOF ? 0 : 1; }"
+    assert server.run(language, code).status == "ok"

@@ -1,10 +1,12 @@
 """Ways to watch a server's containers that do not depend on how fast the machine is."""
 
+import subprocess
 from contextlib import contextmanager, suppress
 
 import docker
 import psutil
 
+from tests.support.second_engine import AS_ROOT
 from tests.support.server import eventually
 
 _SIGNAL = "/tmp/.released"
@@ -47,3 +49,9 @@ def watch(engine, container):
         return eventually(lambda: gone(engine, container), 10)
 
     return ends
+
+
+def sacrifice(pid):
+    """Makes this the first process that the memory cap kills."""
+    tee = [*AS_ROOT, "tee", f"/proc/{pid}/oom_score_adj"]
+    subprocess.run(tee, input=b"1000", capture_output=True, check=True)

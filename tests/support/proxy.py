@@ -15,14 +15,16 @@ def engine_socket():
 
 
 class Proxy:
-    """Listens on a Unix socket, or else on a loopback port."""
+    """Listens on a Unix socket, or else at an address. The target may be of either kind."""
 
-    def __init__(self, target, path=None):
-        self.target, self.path = target, path and str(path)
+    def __init__(self, target, path=None, address=("127.0.0.1", 0)):
+        self.target, self.path, self.address = target, path and str(path), address
         self.flowing = threading.Event()
         self.flowing.set()
         self.edits = {}
         """Bytes to replace in the answers, by others of the same length."""
+        self.request_edits = {}
+        """The same for the requests."""
         self.delay = 0
         """Seconds that each request is held up."""
         self.hangs_up = True
@@ -31,7 +33,7 @@ class Proxy:
 
     def start(self):
         listener = socket.socket(socket.AF_UNIX if self.path else socket.AF_INET)
-        listener.bind(self.path or ("127.0.0.1", 0))
+        listener.bind(self.path or self.address)
         listener.listen(128)
         self.address = listener.getsockname()
         self._sockets.append(listener)
@@ -52,7 +54,9 @@ class Proxy:
         with suppress(OSError):
             while True:
                 client, _ = listener.accept()
-                server = socket.socket(listener.family)
+                server = socket.socket(
+                    socket.AF_UNIX if isinstance(self.target, str) else socket.AF_INET
+                )
                 server.connect(self.target)
                 self._sockets += [client, server]
                 for ends in (client, server, False), (server, client, True):
@@ -63,7 +67,7 @@ class Proxy:
             while data := source.recv(1 << 16):
                 self.flowing.wait()
                 time.sleep(0 if answers else self.delay)
-                for old, new in self.edits.items() if answers else ():
+                for old, new in (self.edits if answers else self.request_edits).items():
                     data = data.replace(old, new)
                 sink.sendall(data)
         if answers or self.hangs_up:

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ import docker
 from onyx.images.recipe import prepared_name
 from tests.support.server import Server, eventually
 
-AS_ROOT = [] if os.geteuid() == 0 else ["sudo", "-n"]
+AS_ROOT = [] if sys.platform == "win32" or os.geteuid() == 0 else ["sudo", "-n"]
 
 
 class Namespace:
@@ -33,7 +34,8 @@ class Namespace:
 
 
 class SecondEngine:
-    def __init__(self):
+    def __init__(self, **settings):
+        """The settings are added to its daemon.json."""
         self.home = Path(tempfile.mkdtemp(prefix="onyx-engine-"))
         self.url = f"unix://{self.home}/docker.sock"
         self.host = Namespace()
@@ -50,7 +52,7 @@ class SecondEngine:
             "shutdown-timeout": 1,
             "runtimes": {"runsc": gvisor},
         }
-        (self.home / "daemon.json").write_text(json.dumps(config))
+        (self.home / "daemon.json").write_text(json.dumps(config | settings))
 
     def start(self):
         command = [*self.host.enter, "dockerd", f"--config-file={self.home}/daemon.json"]

@@ -5,14 +5,15 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import threading
 import time
+import uuid
 from concurrent.futures import Future
 from pathlib import Path
 
 import docker
 import jsonschema
+import psutil
 
 ROOT = Path(__file__).parents[2]
 ONYX = [sys.executable, "-m", "onyx"]
@@ -56,11 +57,11 @@ class Server:
     def __init__(self, directory, config="", env=(), flags=(), command=ONYX, cwd=None):
         directory.mkdir(parents=True, exist_ok=True)
         if config:
-            (directory / "images.toml").write_text(config)
+            (directory / "images.toml").write_text(config, "utf-8")
         self.env = {**os.environ, "ONYX_CONFIG_DIR": str(directory), **dict(env)}
         self.progress = []
         self._ids, self._pending, self._writing = itertools.count(1), {}, threading.Lock()
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._log = (directory / f"server-{uuid.uuid4().hex}.log").open("ab")
         self.process = subprocess.Popen(
             [*command, "serve", *map(str, flags)],
             stdin=subprocess.PIPE,
@@ -75,6 +76,9 @@ class Server:
         self.request("initialize", hello).result(60)
         self.notify("notifications/initialized")
         self.tools = self.request("tools/list", {}).result(10)["tools"]
+        self.pid = self.process.pid
+        if sys.platform == "win32":  # A virtual environment's python.exe starts the real one.
+            self.pid = next(iter(psutil.Process(self.pid).children()), self).pid
         self._validator = jsonschema.Draft202012Validator(self.tools[0]["outputSchema"])
 
     def __enter__(self):
@@ -86,6 +90,7 @@ class Server:
             self.process.wait(10)
         finally:
             self.process.kill()
+            self._log.close()
 
     def run(self, language, code, **arguments):
         return self.call({"language": language, "code": code, **arguments})
@@ -120,13 +125,13 @@ class Server:
 
     @property
     def log(self):
-        return os.pread(self._log.fileno(), 1 << 24, 0).decode()
+        return Path(self._log.name).read_text("utf-8", "replace")
 
     def containers(self, engine=None):
         """Every container of this server, in whatever state."""
         api = (engine or docker.from_env(environment=self.env)).api
         try:
-            return api.containers(all=True, filters={"label": f"onyx.pid={self.process.pid}"})
+            return api.containers(all=True, filters={"label": f"onyx.pid={self.pid}"})
         finally:
             api.close()
 

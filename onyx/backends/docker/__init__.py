@@ -1,1 +1,1 @@
-"""Containers on a Docker engine. lockdown.py holds the whole policy."""
+"""Containers on Docker or Podman. lockdown.py holds the whole policy."""

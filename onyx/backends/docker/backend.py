@@ -12,10 +12,11 @@ from docker import APIClient
 from docker.errors import APIError
 
 from onyx.backends import Capacity, Container
-from onyx.backends.docker import restricted
+from onyx.backends.docker import caps, restricted
 from onyx.backends.docker.container import Attachment, DockerContainer
 from onyx.backends.docker.engine import Engine
-from onyx.backends.docker.lockdown import check_engine, check_warnings, container_config
+from onyx.backends.docker.info import EngineInfo
+from onyx.backends.docker.lockdown import container_config
 from onyx.backends.owner import SERVER, is_dead, new_owner
 from onyx.background import Chores, Progress
 from onyx.config.schema import EngineSettings
@@ -37,18 +38,18 @@ class DockerBackend:
         self._images = OnDemand(self._engine)
         self._labels = new_owner()
         self._chores = Chores()
-        self._info: dict[str, Any] = {}
+        self._info = EngineInfo({})
         self._checked_at: int | None = None
         self._in_use: dict[str, DockerContainer | None] = {}
 
     async def connect(self) -> Capacity:
         if self._checked_at != self._engine.failures:
-            self._info = await self._engine.call(lambda api: api.info())
-            check_engine(self._info, self._settings)
+            self._info = EngineInfo(await self._engine.call(lambda api: api.info()))
+            caps.check_engine(self._info, self._settings)
             if self._checked_at != self._engine.failures:
                 self._checked_at = self._engine.failures
                 self._chores.start(self._sweep())
-        return Capacity(self._info["NCPU"], self._info["MemTotal"])
+        return Capacity(self._info.raw["NCPU"], self._info.raw["MemTotal"])
 
     async def check(self) -> None:
         await self._engine.call(lambda api: api.ping())
@@ -82,8 +83,9 @@ class DockerBackend:
         try:
             create = partial(self._create, name, language, command)
             attachment = await self._engine.call(create, _START_PATIENCE)
-        except Unavailable:
+        except Unavailable as error:
             self._release(name)
+            caps.check_failure(str(error), self._info, self._settings)
             raise
         container = DockerContainer(self._engine, name, attachment, partial(self._release, name))
         self._in_use[name] = container
@@ -99,12 +101,16 @@ class DockerBackend:
         if language.settings.network == "restricted":
             restricted.check_enforceable(self._info)
             restricted.enforce(api, language, self._labels | {_HELPS: name})
-        config = container_config(language, command, image, self._info, self._settings)
+        engine, settings = self._info, self._settings
+        command = caps.showing_limits(command) if engine.is_podman else command
+        config = container_config(language, command, image, engine, settings)
         created = api.create_container_from_config(config | {"Labels": self._labels}, name)
-        check_warnings(created.get("Warnings") or (), self._settings)
+        caps.check_warnings(created.get("Warnings") or (), engine, settings)
         attachment = Attachment(api, name)  # Before the start: earlier output can be lost.
         try:
             api.start(name)
+            if engine.is_podman:
+                caps.check_limits(attachment.first_line(), language.limits, engine, settings)
         except BaseException:
             attachment.close()
             raise

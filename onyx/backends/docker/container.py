@@ -24,13 +24,23 @@ class Attachment:
     """The blocking end of an attach stream: a socket, a named pipe or an SSH channel."""
 
     def __init__(self, api: APIClient, name: str) -> None:
-        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-        self._raw: Any = api.attach_socket(name, streams)
+        streams: dict[str, object] = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+        # Podman would hang up when the data happened to hold Ctrl-P Ctrl-Q.
+        self._raw: Any = api.attach_socket(name, streams | {"detachKeys": ""})
         self._socket = getattr(self._raw, "_sock", self._raw)
         self._socket.settimeout(None)
         self._writing = threading.Lock()
+        self.chunks = demultiplex(iter(self._read, b""))
 
-    def read(self) -> bytes:
+    def first_line(self) -> str:
+        """What a container prints before it waits for input."""
+        line = b""
+        for _, data in self.chunks:
+            if (line := line + data).endswith(b"\n"):
+                return line.decode(errors="replace")
+        raise Unavailable("The container ended as it started.")
+
+    def _read(self) -> bytes:
         if not isinstance(self._socket, ssl.SSLSocket):
             return bytes(self._socket.recv(1 << 16))
         # TLS cannot be read and written at once, so the lock is taken only when there is data.
@@ -59,7 +69,7 @@ class DockerContainer(Channel):
     def __init__(
         self, engine: Engine, name: str, attachment: Attachment, remove: Callable[[], None]
     ) -> None:
-        super().__init__(demultiplex(iter(attachment.read, b"")), attachment.write)
+        super().__init__(attachment.chunks, attachment.write)
         self._engine, self._name = engine, name
         self._attachment, self._remove = attachment, remove
 

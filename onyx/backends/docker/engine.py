@@ -1,17 +1,18 @@
 """The connection to the engine, and its failures in plain words."""
 
 import asyncio
-import os
 import shutil
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import docker
-from docker.context import ContextAPI
 from docker.errors import APIError, DockerException
 from urllib3.exceptions import HTTPError
 
+from onyx.backends.docker.addresses import docker_address, podman_addresses
+from onyx.backends.docker.logins import Logins
 from onyx.background import in_thread
 from onyx.errors import Unavailable
 
@@ -19,16 +20,31 @@ T = TypeVar("T")
 
 PATIENCE = 10
 
+_CONNECTIONS = 32
+_START_PODMAN = (
+    "systemctl --user enable --now podman.socket"
+    if sys.platform == "linux"
+    else "podman machine start"
+)
+
 
 class EngineDown(Unavailable):
     """The engine is off, hung or out of reach."""
 
 
+class EngineForbidden(EngineDown):
+    """The engine is there, but not for this user."""
+
+
 class Engine:
-    """Connects when first used, and again after any failure."""
+    """Docker, or Podman where there is none. It connects when first used and after any failure."""
 
     def __init__(self) -> None:
         self._api: docker.APIClient | None = None
+        self._podman: str | None = None
+        """Podman's address, if that is what was found."""
+        self._found = False
+        """Once an engine has answered, no other takes its place: that would lack its images."""
         self.failures = 0
         """What was learnt about the engine before the latest failure may no longer hold."""
 
@@ -36,12 +52,14 @@ class Engine:
     def api(self) -> Iterator[docker.APIClient]:
         """The blocking client."""
         try:
-            api = self._api = self._api or _connect()
+            api = self._api = self._api or self._connect()
             yield api
         except APIError as error:
-            raise Unavailable(f"Docker refused: {str(error.explanation).rstrip('.')}.") from error
+            cause = str(error.explanation).rstrip(".")
+            raise Unavailable(f"{self._name} refused: {cause}.") from error
         except (DockerException, OSError, HTTPError) as error:
-            raise self._down(_diagnose(error)) from error
+            self._disconnect()
+            raise self._diagnose(error) from error
 
     async def call(self, request: Callable[[docker.APIClient], T], seconds: float = PATIENCE) -> T:
         def work() -> T:
@@ -51,46 +69,71 @@ class Engine:
         try:
             return await asyncio.wait_for(in_thread(work), seconds)
         except TimeoutError:
-            raise self._down(
-                f"Docker did not answer in {seconds:g} s ({_address()}). Restart it and call again."
+            self._disconnect()
+            raise EngineDown(
+                f"{self._name} did not answer in {seconds:g} s ({self._address}). "
+                "Restart it and call again."
             ) from None
 
-    def _down(self, message: str) -> EngineDown:
+    @property
+    def _address(self) -> str:
+        return self._podman or docker_address()
+
+    @property
+    def _name(self) -> str:
+        return "Podman" if self._podman or self._address.endswith("podman.sock") else "Docker"
+
+    def _connect(self) -> docker.APIClient:
+        try:
+            api = _client(self._podman)
+        except DockerException:
+            if self._found or not (api := self._find_podman()):
+                raise
+        self._found = True
+        return api
+
+    def _find_podman(self) -> Any:
+        for address in podman_addresses():
+            with suppress(DockerException):
+                api, self._podman = _client(address), address
+                return api
+        return None
+
+    def _disconnect(self) -> None:
         self._api = None
         self.failures += 1
-        return EngineDown(message)
+
+    def _diagnose(self, error: Exception) -> EngineDown:
+        name, address = self._name, self._address
+        # Windows' messages are in the user's language, so a pipe's errors go by their numbers.
+        pipe_error = getattr(error.__cause__, "winerror", None)
+        if pipe_error == 5 or "PermissionError" in repr(error):
+            group = "docker-users" if sys.platform == "win32" else "docker"
+            return EngineForbidden(
+                f"This user may not use {name} ({address}). "
+                f"Add it to the {group} group, log in again, and restart the client."
+            )
+        if isinstance(error, DockerException) and not (pipe_error or "Connection" in str(error)):
+            return EngineDown(
+                f"{name} is not running or is set up wrongly (tried {address}): {error}."
+            )
+        cure = "Start it and call again."
+        if not self._found and shutil.which("podman"):
+            cure = f"Start it, or start Podman with `{_START_PODMAN}`, and call again."
+        return EngineDown(f"{name} is not running (tried {address}). {cure}")
 
 
-def _connect() -> docker.APIClient:
-    api = docker.from_env(max_pool_size=32).api
-    # A desktop client's bare PATH lacks the credential helpers, and the SDK would then fail every
-    # pull and build, even of a public image. It reloads a configuration that has no `auths`.
-    logins: Any = api._auth_configs  # type: ignore[attr-defined]
-    logins["auths"].setdefault("localhost", {})
-    if not _helper_exists(logins.creds_store):
-        logins.pop("credsStore", None)
-    helpers = logins.cred_helpers.items()
-    logins["credHelpers"] = {host: name for host, name in helpers if _helper_exists(name)}
-    return api
+def _client(address: str | None) -> docker.APIClient:
+    """A client that has reached the engine at this address, by default Docker's."""
+    api: Any = (
+        docker.APIClient(address, max_pool_size=_CONNECTIONS)
+        if address
+        else docker.from_env(max_pool_size=_CONNECTIONS).api
+    )
+    api._auth_configs = Logins(api._auth_configs)
+    if api.base_url.endswith("localnpipe"):
+        from onyx.backends.docker.pipe import PipeAdapter
 
-
-def _helper_exists(name: str | None) -> bool:
-    return bool(shutil.which(f"docker-credential-{name}"))
-
-
-def _diagnose(error: Exception) -> str:
-    if "Permission denied" in str(error):
-        return (
-            f"This user may not use Docker ({_address()}). "
-            "Add it to the docker group, log in again, and restart the client."
-        )
-    if isinstance(error, DockerException) and "Connection" not in str(error):
-        return f"Docker is not running or is set up wrongly (tried {_address()}): {error}."
-    return f"Docker is not running (tried {_address()}). Start it and call again."
-
-
-def _address() -> str:
-    try:
-        return os.environ.get("DOCKER_HOST") or str(ContextAPI.kwargs_from_context()["base_url"])
-    except Exception:
-        return "the default socket"
+        api._custom_adapter.close()
+        api.mount("http+docker://", PipeAdapter(api._custom_adapter))
+    return api  # type: ignore[no-any-return]

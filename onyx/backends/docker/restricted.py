@@ -1,19 +1,19 @@
 """The restricted network. Docker has no such mode, so a helper container sets firewall rules."""
 
-import platform
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from docker import APIClient
 from docker.errors import APIError
 
+from onyx.backends.docker.info import EngineInfo
 from onyx.config.language import DebianRecipe, LanguageSettings
 from onyx.errors import Unavailable
 from onyx.executor import Executor
 from onyx.images.recipe import prepared_name
 from onyx.languages.language import Language
+from onyx.scripts import read_script
 
 NETWORK = "onyx-restricted"
 
@@ -40,11 +40,13 @@ def firewall_for(language: Language) -> Language:
     return Language(executor, settings, _FOLDER)
 
 
-def check_enforceable(engine: Mapping[str, Any]) -> None:
+def check_enforceable(engine: EngineInfo) -> None:
     """Rules inside a virtual machine or a user namespace would not shield the real host."""
-    if "rootless" in str(engine.get("SecurityOptions")):
+    if engine.is_podman:
+        raise _refusal("the rules are written for Docker's networks, and this is Podman")
+    if engine.is_rootless:
         raise _refusal("Docker is rootless")
-    if engine["KernelVersion"] != platform.release() or "Desktop" in engine["OperatingSystem"]:
+    if not engine.is_local:
         raise _refusal("Docker runs in a virtual machine or on another host")
 
 
@@ -58,7 +60,13 @@ def enforce(api: APIClient, language: Language, labels: Mapping[str, str]) -> No
     helper = api.create_container_from_config(
         {
             "Image": prepared_name(firewall_for(language)),
-            "Entrypoint": ["sh", "-c", _APPLY, "sh", (_FOLDER / "rules.nft").read_text()],
+            "Entrypoint": [
+                "sh",
+                "-c",
+                _APPLY,
+                "sh",
+                read_script(__package__, "firewall/rules.nft"),
+            ],
             "Labels": labels,
             "HostConfig": {
                 "NetworkMode": "host",

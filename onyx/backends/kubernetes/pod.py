@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
@@ -59,10 +60,10 @@ class Pod:
     async def ran_out_of_memory(self) -> bool:
         # The cause reaches the pod's status a few seconds after the stream has ended.
         with suppress(Unavailable):
-            for _ in range(20):
-                status = (await self._cluster.read(self.name))["status"]
-                if ended := status["containerStatuses"][0]["state"].get("terminated"):
-                    return bool(ended.get("reason") == "OOMKilled")
+            for _ in range(40):
+                pod = await self._cluster.read(self.name)
+                if pod["status"]["containerStatuses"][0]["state"].get("terminated"):
+                    return killed_for_memory(pod)
                 await asyncio.sleep(0.25)
         return False
 
@@ -70,3 +71,20 @@ class Pod:
         self._discarded = True
         self._stream.transport.abort()
         self._remove()
+
+
+def killed_for_memory(pod: dict[str, Any]) -> bool:
+    """Whether the memory cap ended this pod, as on cgroup v2 it does when any process meets it.
+
+    There the runtime can miss the cause, and report only the SIGKILL. Nothing inside can send that
+    to process 1, so it was the kernel unless Kubernetes says that it ended the pod itself.
+    """
+    status = pod["status"]
+    ended = status["containerStatuses"][0]["state"]["terminated"]
+    by_kubernetes = (
+        pod["metadata"].get("deletionTimestamp")
+        or status.get("reason")
+        or any(each["type"] == "DisruptionTarget" for each in status.get("conditions", ()))
+    )
+    killed = (ended.get("reason"), ended.get("exitCode")) == ("Error", 137)
+    return ended.get("reason") == "OOMKilled" or (killed and not by_kubernetes)

@@ -30,7 +30,7 @@ def listen(host: str) -> None:
 
 def threads(most: int) -> int:
     """How many tasks exist when another is refused, or 0 if that many were all allowed."""
-    _thread.stack_size(1 << 16)
+    _thread.stack_size(1 << 18)  # Small, but arm64 takes no less than 128 KiB.
     for _ in range(most):
         try:
             _thread.start_new_thread(time.sleep, (60,))

@@ -1,15 +1,15 @@
 """Tests what a pod's spec cannot promise: no network, and a cap on processes."""
 
 import asyncio
-from importlib.resources import files
 
 from onyx.errors import Unavailable
 from onyx.sandbox.link import Output
 from onyx.sandbox.sandbox import Sandbox
+from onyx.scripts import read_script
 
 MOST_PROCESSES = 20_000
 
-_PROBE = files(__package__).joinpath("probe.py").read_text()
+_PROBE = read_script(__package__, "probe.py")
 
 
 async def prove_no_network(sandbox: Sandbox, listener: Sandbox, address: str) -> None:
@@ -42,7 +42,9 @@ async def prove_no_network(sandbox: Sandbox, listener: Sandbox, address: str) ->
 async def process_cap(sandbox: Sandbox, most: int = MOST_PROCESSES) -> int | None:
     """About where the cap is, or None if there is none below `most`."""
     count = await _probe(sandbox, "threads", str(most))
-    return int(count) or None if count.isdigit() else None
+    if not count.isdigit():
+        raise Unavailable(f"The process probe failed, so its cap is unproven: {count[-200:]}")
+    return int(count) or None
 
 
 async def _probe(sandbox: Sandbox, *args: str) -> str:

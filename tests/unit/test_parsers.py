@@ -11,7 +11,7 @@ from onyx.sandbox.capture import Capture
 from onyx.sandbox.link import command
 from onyx.sandbox.reports import Report, Scanner
 from onyx.sandbox.survey import parse_survey
-from tests.support.server import ROOT
+from tests.support.platforms import posix_only
 
 NONCE = "abc123"
 CUTS = st.lists(st.integers(0, 400))
@@ -97,20 +97,10 @@ def test_a_listing_never_yields_a_path_that_climbs(listing):
         assert not {"", ".", ".."} & set(path[1:].split("/"))
 
 
+@posix_only
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0")), min_size=1))
 def test_words_reach_the_driver_as_they_are(words):
     line = command("printf", r"%s\0", *words)
     assert "\n" not in line
     echoed = subprocess.check_output(["sh", "-c", f"newline='\n'; {line}"])
     assert echoed.decode().split("\0")[:-1] == words
-
-
-def test_the_driver_reads_usage_from_cgroup_v2(server):
-    driver = (ROOT / "onyx/sandbox/driver.sh").read_text()
-    script = f"""
-        printf 'usage_usec 1500\\nuser_usec 9\\n' >cpu.stat; echo 4096 >memory.peak
-        printf 'max 7\\noom 3\\noom_kill 2\\noom_group_kill 0\\n' >memory.events
-        {driver[driver.index("measure() {") : driver.index("# Succeeds when")]}
-        cgroup=$PWD; measure; echo $cpu $peak $kills
-    """
-    assert server.run("bash", 'sh -c "$1"', args=[script]).stdout == "1500000 4096 2\n"

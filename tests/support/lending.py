@@ -1,0 +1,26 @@
+"""Packages for an engine that has no network, from one that has."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from onyx.images.recipe import prepared_name
+from tests.support.server import Server
+
+
+def lend_packages(lender, language, packages, registry):
+    """Fetches them on the engine at this address, and copies them to the one under test."""
+    with (
+        tempfile.TemporaryDirectory() as config,
+        Server(Path(config), env={"DOCKER_HOST": lender}) as first,
+    ):
+        reply = first.run(language, "1", packages=packages)
+        assert not reply.error, reply
+    volume, image = registry.settings.packages.volume, prepared_name(registry.find("bash"))
+    run = ["run", "--rm", "-i", "--network=none", "-u1000", f"-v{volume}:/var/tmp", "-w/var/tmp"]
+    here, there = ["docker", *run, image], ["docker", "-H", lender, *run, image]
+    listing = ["sh", "-c", "ls -d sets/* || true"]
+    own, lent = (subprocess.check_output([*each, *listing], text=True) for each in (here, there))
+    if missing := {*lent.split()} - {*own.split()}:
+        with subprocess.Popen([*there, "tar", "-c", *missing], stdout=subprocess.PIPE) as tar:
+            subprocess.run([*here, "tar", "-x"], stdin=tar.stdout, check=True)

@@ -1,0 +1,8 @@
+"""Marks for tests that are about one kind of host."""
+
+import sys
+
+import pytest
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="about Linux and macOS")
+windows_only = pytest.mark.skipif(sys.platform != "win32", reason="about Windows")
