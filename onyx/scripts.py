@@ -4,7 +4,10 @@ import codecs
 from importlib.resources import files
 from pathlib import Path
 
-_SUFFIXES = ("", ".sh", ".bash", ".awk", ".sed", ".env", ".mk")
+_SUFFIXES = (
+    *("", ".sh", ".bash", ".awk", ".sed", ".env", ".mk"),
+    *(".py", ".js", ".cjs", ".mjs", ".java", ".pl", ".rb"),
+)
 
 
 def read_script(package: str, name: str) -> str:

@@ -31,7 +31,7 @@ def test_an_interface_that_is_down_is_no_network(server, engine):
         with held(server, engine) as container:
             pid = engine.api.inspect_container(container)["State"]["Pid"]
             script = f"ip link add tunl9 type veth peer name sit9; ip link set tunl9 {state}"
-            subprocess.run([*AS_ROOT, "nsenter", f"-nt{pid}", "sh", "-ec", script], check=True)
+            subprocess.run([*AS_ROOT, "nsenter", "--net", f"--target={pid}", "sh", "-ec", script], check=True)
         return server.reply(call).stdout.split()
 
     assert interfaces("down") == ["lo"]

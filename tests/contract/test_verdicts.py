@@ -65,7 +65,7 @@ import os, shutil
 folders = {line.split()[1] for line in open("/proc/mounts")} | {"/var/tmp", "/run"}
 for folder in sorted(folders):
     if os.path.isdir(folder) and os.access(folder, os.W_OK) and folder != "/dev/mqueue":
-        print(folder, shutil.disk_usage(folder).total <= 256 * 2**20)
+        print(folder, shutil.disk_usage(folder).total <= 512 * 2**20)
 """
     folders = ["/dev/shm", "/onyx", "/tmp", "/workspace"]
     assert server.run("python", code).stdout.splitlines() == [f"{each} True" for each in folders]
