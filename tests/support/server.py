@@ -137,11 +137,12 @@ class Server:
 
     def running(self, command, engine):
         """The id of the container in which a process has this in its command line."""
+        columns = "args" if "BuildahVersion" in engine.info() else None  # Podman would run `ps`.
 
         def search():
             for container in self.containers(engine):
                 try:
-                    if command in str(engine.api.top(container["Id"])["Processes"]):
+                    if command in str(engine.api.top(container["Id"], columns)["Processes"]):
                         return container["Id"]
                 except docker.errors.APIError:
                     continue
