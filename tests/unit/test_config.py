@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -6,9 +7,15 @@ from onyx.errors import BadRequest, ConfigError
 from onyx.languages.registry import Registry
 from onyx.server.describe import description, input_schema
 from onyx.units import parse_size
+from tests.support.platforms import posix_only
 from tests.support.server import onyx
 
 EXECUTOR = "from onyx import Executor\nclass A(Executor):\n    name = 'a'\n    image = 'a'\n"
+HERE = Path(__file__).parent
+
+
+def mount(source, target):
+    return f"mounts = [{{ source = '{source}', target = '{target}' }}]"
 
 
 @pytest.mark.parametrize(
@@ -73,10 +80,10 @@ def test_the_server_says_why_it_does_not_start(put, tmp_path):
         ('env = ["AWS_SECRET_ACCESS_KEY"]', "looks like a credential"),
         ('env = ["github_token"]', "looks like a credential"),
         ('env = "TZ"', "must be a list"),
-        ('mounts = [{ source = "/", target = "/host" }]', "sockets or devices"),
-        ('mounts = [{ source = "/absent", target = "/data" }]', "not a file or a directory"),
-        ('mounts = [{ source = "/usr", target = "/workspace" }]', "writable space"),
-        ('mounts = [{ source = "~nobody-at-all/x", target = "/x" }]', "absolute path"),
+        pytest.param(mount("/", "/host"), "sockets or devices", marks=posix_only),
+        (mount(HERE / "absent", "/data"), "not a file or a directory"),
+        (mount(HERE, "/workspace"), "writable space"),
+        pytest.param(mount("~nobody-at-all/x", "/x"), "absolute path", marks=posix_only),
         ('packages = ["a"]', "takes no packages"),
         ('run = ["a"]', "both `source` and `run`"),
         ('image_of = "pyton"', "Did you mean 'python'?"),
@@ -134,7 +141,7 @@ def test_bash_outlives_a_broken_python_table(put, tmp_path):
 
 def test_the_description_stays_small_with_many_languages(put, tmp_path):
     table = '[languages.lang%d]\nimage = "a:1"\nsource = "a"\nrun = ["a"]\ndescription = "%s"\n'
-    roots = f'[files]\nproject_roots = ["{tmp_path}"]\n'
+    roots = f"[files]\nproject_roots = ['{tmp_path}']\n"
     put({"images.toml": roots + "".join(table % (n, "é" * 500) for n in range(30))})
     registry = Registry(tmp_path)
     text = description(registry)
