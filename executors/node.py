@@ -9,6 +9,6 @@ class Node(Executor):
     support = "support/node"
     launcher = ("sh", "/onyx/support/start.sh")
     run = ("run", "main.js")
-    run_in_session = ("converse", "main.js")
+    run_in_session = ("run_session", "main.js")
     installer = "npm"
     self_test = "console.log(6 * 7)"

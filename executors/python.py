@@ -9,7 +9,7 @@ class Python(Executor):
     support = "support/python"
     launcher = ("python3", "/onyx/support/launcher.py")
     run = ("run", "main.py")
-    run_in_session = ("converse", "main.py")
+    run_in_session = ("run_session", "main.py")
     installer = "pip"
     env = {
         "PYTHONUNBUFFERED": "1",

@@ -12,7 +12,7 @@ from typing import Any
 import docker
 import psutil
 
-from onyx.languages.registry import Registry
+from onyx.languages.catalog import Catalog
 from scripts.chart import draw
 from scripts.client import onyx_client, onyx_over_http, server_process
 from scripts.workloads import WORKLOADS, Way, bare, docker_run, numbers, through
@@ -137,7 +137,7 @@ def peak_memory(process: psutil.Process) -> float:
 
 
 async def footprint(directory: Path) -> None:
-    names = [language.name for language in Registry()]
+    names = [language.name for language in Catalog()]
     (directory / "images.toml").write_text(f"[pool]\nwarm = {names}")
     began = time.perf_counter()
     async with onyx_client(ONYX_CONFIG_DIR=str(directory)) as client:

@@ -4,14 +4,14 @@ import asyncio
 import sys
 import time
 
-from onyx.cli.common import chosen, load_registry
+from onyx.cli.common import chosen, load_catalog
 from scripts.client import onyx_client
 
 
 async def main() -> int:
     failures = 0
     async with onyx_client() as client:
-        for language in chosen(load_registry(), sys.argv[1:]):
+        for language in chosen(load_catalog(), sys.argv[1:]):
             if not (code := language.executor.self_test):
                 continue
             began = time.monotonic()

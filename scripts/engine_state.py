@@ -3,7 +3,7 @@
 import asyncio
 
 from onyx.backends.docker.engine import Engine, EngineForbidden
-from onyx.errors import Unavailable
+from onyx.model import Unavailable
 
 try:
     asyncio.run(Engine().call(lambda api: api.ping()))

@@ -9,8 +9,8 @@ from typing import Any
 
 from fastmcp import Client
 
-from onyx.images.recipe import base_name
-from onyx.languages.registry import Registry
+from onyx.backends.recipe import base_name
+from onyx.languages.catalog import Catalog
 
 Way = Callable[[str, int], Awaitable[float]]
 """Runs a language's program so that it prints a number, and returns the milliseconds taken."""
@@ -82,7 +82,7 @@ def through(client: Client[Any]) -> Way:
 
 def in_docker(name: str, number: int, script: str) -> tuple[float, str]:
     """The milliseconds that `docker run` took, and its stderr."""
-    workload, image = WORKLOADS[name], base_name(Registry().find(name))
+    workload, image = WORKLOADS[name], base_name(Catalog().find(name).image)
     command = ["docker", "run", *LOCKED_DOWN.split(), "--entrypoint=bash", image, "-c"]
     began = time.perf_counter()
     done = subprocess.run(

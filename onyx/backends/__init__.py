@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from onyx.background import Progress
-from onyx.languages.language import Language
+from onyx.model import ContainerSpec
+from onyx.util.deadline import Deadline
 
 STDOUT, STDERR = 1, 2
 
@@ -54,10 +54,10 @@ class Backend(Protocol):
     async def check(self) -> None:
         """Like `connect`, but it always asks the engine."""
 
-    async def provide(self, language: Language, progress: Progress) -> None:
-        """Sees to it that the language's image is there, or says soon that it is not yet."""
+    async def provide(self, spec: ContainerSpec, deadline: Deadline) -> None:
+        """Sees to it that the image is there, or says by the deadline that it is not yet."""
 
-    async def start(self, language: Language, command: Sequence[str]) -> Container: ...
+    async def start(self, spec: ContainerSpec, command: Sequence[str]) -> Container: ...
 
     async def close(self) -> None:
         """Removes every container that this backend started."""

@@ -18,7 +18,7 @@ def new_owner() -> dict[str, str]:
 
 
 def is_dead(labels: Mapping[str, str]) -> bool:
-    """True only when it is certain: the owner ran among this host's processes and is gone."""
+    """Whether the owner is certainly dead: it ran among this host's processes and is gone."""
     pid = labels.get(_PID, "")
     if labels.get(_HOST) != _host() or not pid.isdigit():
         return False

@@ -1,5 +1,6 @@
 """The `onyx` command. Each command imports what it needs, so that none waits for fastmcp."""
 
+import logging
 import sys
 from importlib.metadata import version
 from io import TextIOWrapper
@@ -7,7 +8,8 @@ from io import TextIOWrapper
 import typer
 
 from onyx.cli import doctor, install, languages, pull, run, serve
-from onyx.errors import OnyxError
+from onyx.model import OnyxError
+from onyx.util.log import log_to_stderr
 
 app = typer.Typer(
     help="Runs model-written code in throw-away containers. With no command, it serves.",
@@ -17,11 +19,8 @@ app = typer.Typer(
 )
 app.command()(serve.serve)
 app.command(context_settings={"allow_interspersed_args": False})(run.run)
-app.command()(pull.pull)
-app.command()(pull.prune)
-app.command()(doctor.doctor)
-app.command()(languages.languages)
-app.command()(install.install)
+for command in pull.pull, pull.prune, doctor.doctor, languages.languages, install.install:
+    app.command()(command)
 
 
 def main() -> None:
@@ -32,6 +31,7 @@ def main() -> None:
         return print(version("onyx-mcp"))
     if not args or (args[0].startswith("-") and args[0] != "--help"):
         args.insert(0, "serve")
+    log_to_stderr(logging.WARNING)
     try:
         app(args, prog_name="onyx")
     except OnyxError as error:

@@ -1,24 +1,21 @@
 """What several commands share."""
 
 import sys
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from onyx.backends.choose import backend_for
 from onyx.config.load import Tables
+from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
-from onyx.languages.registry import Registry
-from onyx.run.runner import Runner
 
 OutputDir = Annotated[Path | None, typer.Option(help="Save each run's files in a folder here.")]
 
-
-async def say_progress(message: str) -> None:
-    say(message)
+ONE_CALL: Tables = {"pool": {"size": 0}}
+"""The settings for a command that ends after its work, and so has no use for spare sandboxes."""
 
 
 def say(message: str) -> None:
@@ -34,25 +31,17 @@ def file_flags(roots: Iterable[Path] | None, output_dir: Path | None) -> Tables:
     return {"files": {key: value for key, value in flags.items() if value}}
 
 
-def load_registry(flags: Tables | None = None) -> Registry:
-    registry = Registry(flags=flags)
-    for problem in registry.problems:
-        say(f"skipped {problem}")
-    return registry
+def load_catalog(
+    flags: Tables | None = None, report: Callable[[str], object] | None = None
+) -> Catalog:
+    """Reads the configuration, and reports each language that it has to skip."""
+    with redirect_stdout(sys.stderr):  # An executor's stray print would corrupt the output.
+        catalog = Catalog(flags=flags)
+    for problem in catalog.problems:
+        report(problem) if report else say(f"skipped {problem}")
+    return catalog
 
 
-def chosen(registry: Registry, names: Iterable[str] | None) -> list[Language]:
+def chosen(catalog: Catalog, names: Iterable[str] | None) -> list[Language]:
     """The languages named, or else all."""
-    return [registry.find(name) for name in names] if names else list(registry)
-
-
-@asynccontextmanager
-async def one_off_runner(registry: Registry) -> AsyncIterator[Runner]:
-    """A runner with no pool, since no further call is coming."""
-    settings = registry.settings
-    no_pool = settings.model_copy(update={"pool": settings.pool.model_copy(update={"size": 0})})
-    runner = Runner(backend_for(registry), no_pool)
-    try:
-        yield runner
-    finally:
-        await runner.close()
+    return [catalog.find(name) for name in names] if names else list(catalog)

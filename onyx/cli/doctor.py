@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from onyx.cli.common import chosen, one_off_runner
+from onyx.api.service import Service
+from onyx.cli.common import ONE_CALL, chosen, load_catalog
 from onyx.doctor.checks import examine
-from onyx.languages.registry import Registry
+from onyx.languages.catalog import Catalog
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
 
@@ -16,14 +17,15 @@ def doctor(
     languages: Annotated[list[str] | None, typer.Argument(help="All, if none is named.")] = None,
 ) -> None:
     """Check the engine, each language and each protection."""
-    if not asyncio.run(_print_findings(Registry(), languages)):
+    catalog = load_catalog(ONE_CALL, report=lambda _: None)  # Problems are findings here.
+    if not asyncio.run(_print_findings(catalog, languages)):
         raise typer.Exit(1)
 
 
-async def _print_findings(registry: Registry, names: list[str] | None) -> bool:
+async def _print_findings(catalog: Catalog, names: list[str] | None) -> bool:
     healthy = True
-    async with one_off_runner(registry) as runner:
-        async for finding in examine(registry, chosen(registry, names), runner):
+    async with Service(catalog) as service:
+        async for finding in examine(service, chosen(catalog, names)):
             state = typer.style(f"{finding.state:8}", fg=_COLOURS[finding.state])
             typer.echo(f"{finding.subject:19} {state}{finding.detail}")
             healthy &= finding.state != "FAILED"

@@ -12,9 +12,8 @@ from typing import Annotated, Any
 
 import typer
 
-from onyx.config.load import read_text
-from onyx.config.paths import config_dir
-from onyx.errors import ConfigError
+from onyx.config.load import config_dir, read_text
+from onyx.model import ConfigError
 
 # A client starts its servers with a bare environment, so these have to be written down.
 _ENGINE_VARIABLES = (
@@ -112,7 +111,7 @@ def _back_up(path: Path) -> Path:
 
 
 def _replace(path: Path, text: str) -> None:
-    """The file is at all times either the old one or the new one, whole."""
+    """Writes the file atomically, so that it is always the old one or the new one, whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=path.name)
     try:

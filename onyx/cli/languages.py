@@ -1,20 +1,20 @@
 """onyx languages"""
 
-from onyx.cli.common import load_registry
-from onyx.config.paths import bundled_dir
-from onyx.units import show_size
+from onyx.cli.common import load_catalog
+from onyx.config.load import bundled_dir
+from onyx.util.units import show_size
 
 
 def languages() -> None:
     """List every language, with its origin, image, version and limits."""
-    registry = load_registry()
-    for language in registry:
+    catalog = load_catalog()
+    for language in catalog:
         limits, settings = language.limits, language.settings
         bundled = language.origin.parent == bundled_dir() / "executors"
         facts = {
             "aliases": ", ".join(language.executor.aliases),
             "origin": "bundled" if bundled else language.origin,
-            "image": settings.dockerfile or language.image,
+            "image": settings.dockerfile or language.image.base,
             "version": language.version or "unknown",
             "limits": f"{limits.cpus:g} CPU, {show_size(limits.memory)} memory, "
             f"{limits.processes} processes, {show_size(limits.disk)} disk, "
@@ -23,4 +23,4 @@ def languages() -> None:
             "granted": ", ".join(settings.grant),
         }
         print(language.name, *(f"  {key:9}{fact}" for key, fact in facts.items() if fact), sep="\n")
-    print(f"\nYour own go in {registry.directory}")
+    print(f"\nYour own go in {catalog.directory}")

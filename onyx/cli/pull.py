@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Annotated
 
@@ -10,16 +11,17 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from onyx.api.service import Service
 from onyx.backends.docker.engine import Engine, EngineDown
-from onyx.backends.docker.restricted import firewall_for
-from onyx.background import in_thread, silently
-from onyx.cli.common import chosen, load_registry, one_off_runner
-from onyx.errors import OnyxError
-from onyx.images import store
-from onyx.images.debian import BuilderMissing
-from onyx.images.store import Source
+from onyx.backends.docker.images import store
+from onyx.backends.docker.images.debian import BuilderMissing
+from onyx.backends.docker.images.store import Source
+from onyx.backends.docker.restricted import FIREWALL
+from onyx.cli.common import chosen, load_catalog
+from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
-from onyx.languages.registry import Registry
+from onyx.model import ImageSpec, OnyxError
+from onyx.util.background import in_thread
 
 BUILDER_MISSING = 3
 """The exit code on which the Makefile installs mmdebstrap and tries again."""
@@ -35,14 +37,13 @@ def pull(
     ] = Source.AUTO,
 ) -> None:
     """Get and prepare the languages' images."""
-    registry = load_registry()
-    wanted = _with_helpers(chosen(registry, languages))
-    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
-    with Progress(
-        *columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True
-    ) as bars:
+    catalog = load_catalog()
+    wanted = _images(chosen(catalog, languages))
+    name = TextColumn("{task.description}")
+    columns = name, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
         try:
-            succeeded = asyncio.run(_pull_all(registry, wanted, source, bars))
+            succeeded = asyncio.run(_pull_all(catalog, wanted, source, bars))
         except BuilderMissing as error:
             _print(bars, str(error))
             raise typer.Exit(BUILDER_MISSING) from None
@@ -52,56 +53,56 @@ def pull(
 def prune() -> None:
     """Remove the prepared images that no language uses any more."""
     with Engine().api() as api:
-        removed = [
-            f"Removed {name}" for name in store.prune(api, _with_helpers(list(load_registry())))
-        ]
+        removed = [f"Removed {name}" for name in store.prune(api, _images(load_catalog()))]
     print("\n".join(removed) or "Nothing is stale.")
 
 
-def _with_helpers(languages: list[Language]) -> list[Language]:
-    restricted = [each for each in languages if each.settings.network == "restricted"]
-    return [*languages, *map(firewall_for, restricted[:1])]
+def _images(languages: Iterable[Language]) -> dict[ImageSpec, Language | None]:
+    """The images that these languages need, each with its language if it has one."""
+    own = {language.image: language for language in languages}
+    restricted = any(language.settings.network == "restricted" for language in own.values())
+    return {**own, FIREWALL: None} if restricted else {**own}
 
 
 async def _pull_all(
-    registry: Registry, languages: list[Language], source: Source, bars: Progress
+    catalog: Catalog, images: Mapping[ImageSpec, Language | None], source: Source, bars: Progress
 ) -> bool:
     engine, slots = Engine(), asyncio.Semaphore(_AT_ONCE)
     same_image = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
-    async def provide(language: Language) -> bool:
+    async def provide(image: ImageSpec, language: Language | None) -> bool:
         try:
-            async with same_image[language.image], slots:
-                await in_thread(partial(_make_image, engine, language, source, bars))
-            if language.packages:
-                _print(bars, f"{language.name}: Fetching {', '.join(language.packages)}")
-                async with one_off_runner(registry) as runner:
-                    await runner.fetch_listed_packages(language, silently)
+            async with same_image[image.base], slots:
+                await in_thread(_make_image, engine, image, source, bars)
+            if language and language.packages:
+                _print(bars, f"{image.name}: Fetching {', '.join(language.packages)}")
+                async with Service(catalog) as service:
+                    await service.fetch_listed_packages(language)
         except (EngineDown, BuilderMissing):
             raise
         except OnyxError as error:
-            _print(bars, f"{language.name}: {error}")
+            _print(bars, f"{image.name}: {error}")
             return False
-        _print(bars, f"{language.name}: ready")
+        _print(bars, f"{image.name}: ready")
         return True
 
-    return all(await asyncio.gather(*map(provide, languages)))
+    return all(await asyncio.gather(*map(provide, images, images.values())))
 
 
-def _make_image(engine: Engine, language: Language, source: Source, bars: Progress) -> None:
-    bar, stages = bars.add_task(language.name, total=None), set[str]()
+def _make_image(engine: Engine, image: ImageSpec, source: Source, bars: Progress) -> None:
+    bar, stages = bars.add_task(image.name, total=None), set[str]()
 
     def report(stage: str, done: int, total: int) -> None:
+        label = f"{image.name}: {stage}"
         if stage not in stages and not bars.console.is_terminal:
-            _print(bars, f"{language.name}: {stage}")
+            _print(bars, label)
         stages.add(stage)
-        description = escape(f"{language.name}: {stage}")
-        bars.update(bar, description=description, completed=done)
+        bars.update(bar, description=escape(label), completed=done)
         next(task for task in bars.tasks if task.id == bar).total = total or None
 
     try:
         with engine.api() as api:
-            store.make_image(api, language, source, report, partial(_print, bars))
+            store.make_image(api, image, source, report, partial(_print, bars))
     finally:
         bars.remove_task(bar)
 

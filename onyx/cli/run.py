@@ -7,13 +7,14 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from onyx.cli.common import OutputDir, file_flags, load_registry, one_off_runner, say, say_progress
+from onyx.api.service import Service
+from onyx.cli.common import ONE_CALL, OutputDir, file_flags, load_catalog, say
 from onyx.config.load import read_text
-from onyx.errors import OnyxError, explain
-from onyx.languages.registry import Registry
+from onyx.languages.catalog import Catalog
+from onyx.model import OnyxError, Result, explain
 from onyx.run.request import Request, parse_request
-from onyx.run.result import Result
-from onyx.sandbox.link import Output, Sink
+from onyx.sandbox.connection import Output, Sink
+from onyx.server.reply import Reply, reply_for
 
 DID_NOT_RUN = 125
 _EXIT_CODES = {"timeout": 124, "out_of_memory": 137}
@@ -26,11 +27,12 @@ def run(
     timeout: Annotated[float | None, typer.Option(help="Seconds for the run.")] = None,
     package: Annotated[list[str] | None, typer.Option(help="A package to make importable.")] = None,
     output_dir: OutputDir = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Run a file in a sandbox, and exit as the program did. Options go before the file."""
     try:
-        registry = load_registry(file_flags(None, output_dir))
-        chosen = registry.find(language) if language else registry.for_file(file)
+        catalog = load_catalog(file_flags(None, output_dir) | ONE_CALL)
+        chosen = catalog.find(language) if language else catalog.for_file(file)
         arguments = {
             "language": chosen.name,
             "code": read_text(file),
@@ -39,33 +41,41 @@ def run(
             "packages": package,
             "stdin": _piped_input(chosen.limits.input),
         }
-        result = asyncio.run(_run(registry, parse_request(arguments, registry)))
+        result = asyncio.run(_run(catalog, parse_request(arguments, catalog), live=not json))
     except OnyxError as error:
         say(explain(error))
         raise typer.Exit(DID_NOT_RUN) from None
     except OSError as error:
         say(f"The program was stopped, since its output cannot be written: {error.strerror}.")
         raise typer.Exit(1) from None
-    sys.stderr.write(result.compile_output)
-    if result.status != "ok":
-        say(result.summary)
-    for made in result.files:
-        say(
-            f"Saved {made.saved_to}"
-            if made.saved_to
-            else f"{made.path} was not kept. See --output-dir."
-        )
-    for remark in filter(None, [*result.warnings, result.hint]):
+    reply = reply_for(result, bool(catalog.settings.files.output_dir))
+    if json:
+        sys.stdout.buffer.write(f"{reply.model_dump_json()}\n".encode())
+    else:
+        _print_remarks(reply)
+    if reply.exit_code is not None:
+        raise typer.Exit(reply.exit_code)
+    raise typer.Exit(_EXIT_CODES.get(reply.status, 1))
+
+
+async def _run(catalog: Catalog, request: Request, live: bool) -> Result:
+    async def progress(message: str) -> None:
+        say(message)
+
+    output = Output(_unbuffered(sys.stdout.buffer), _unbuffered(sys.stderr.buffer))
+    async with Service(catalog) as service:
+        return await service.run(request, progress, output if live else None)
+
+
+def _print_remarks(reply: Reply) -> None:
+    sys.stderr.write(reply.compile_output)
+    if reply.status != "ok":
+        say(reply.summary)
+    for file in reply.files:
+        dropped = f"{file.path} was not kept. See --output-dir."
+        say(f"Saved {file.saved_to}" if file.saved_to else dropped)
+    for remark in filter(None, [*reply.warnings, reply.hint]):
         say(remark)
-    if result.exit_code is not None:
-        raise typer.Exit(result.exit_code)
-    raise typer.Exit(_EXIT_CODES.get(result.status, 1))
-
-
-async def _run(registry: Registry, request: Request) -> Result:
-    live = Output(_unbuffered(sys.stdout.buffer), _unbuffered(sys.stderr.buffer))
-    async with one_off_runner(registry) as runner:
-        return await runner.run(request, say_progress, live)
 
 
 def _piped_input(limit: int) -> bytes:

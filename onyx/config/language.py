@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from onyx.config.schema import HostPath, Limits, Table
-from onyx.words import suggest
+from onyx.util.words import suggest
 
 _CAPABILITIES = """
     AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN DAC_OVERRIDE
@@ -22,9 +22,7 @@ _CREDENTIAL = re.compile(
     r"|(^|_)(KEYS?|PASS|PAT|AUTH|JWT|DSN|CREDS|BEARER)(_|$)|_PWD$|(DATABASE|DB|REDIS|MONGO\w*)_UR[LI]",
     re.IGNORECASE,
 )
-_SOCKETS = [
-    Path(place) for place in ("/var/run", "/private/var/run", "/run", "/proc", "/sys", "/dev")
-]
+_SOCKETS = ("/var/run", "/private/var/run", "/run", "/proc", "/sys", "/dev")
 _RESERVED = ("/onyx", "/packages", "/proc", "/sys", "/dev")
 
 
@@ -50,7 +48,7 @@ def _data(source: Path) -> Path:
     real = source.resolve()
     if not (real.is_dir() or real.is_file()):
         raise ValueError(f"{source} is not a file or a directory")
-    if any(real.is_relative_to(each) or each.is_relative_to(real) for each in _SOCKETS):
+    if any(real.is_relative_to(each) or each.is_relative_to(real) for each in map(Path, _SOCKETS)):
         raise ValueError(f"{source} holds the system's sockets or devices")
     return source
 
@@ -67,14 +65,12 @@ def _free_place(place: str) -> str:
 GuestPath = Annotated[str, AfterValidator(_free_place)]
 
 
-class Mount(Table):
+class MountTable(Table):
     source: Annotated[HostPath, AfterValidator(_data)]
     target: GuestPath
 
 
-class DebianRecipe(Table):
-    """The Debian packages that stand in for an image where no registry can be reached."""
-
+class DebianTable(Table):
     suite: Annotated[str, Field(pattern=r"^[a-z][a-z-]*$")]
     packages: tuple[str, ...]
 
@@ -83,7 +79,7 @@ class LanguageSettings(Table):
     image: Annotated[str, Field(min_length=1)] | None = None
     image_of: str | None = None
     dockerfile: Path | None = None
-    debian: DebianRecipe | None = None
+    debian: DebianTable | None = None
 
     source: str | None = None
     compile: tuple[str, ...] | None = None
@@ -94,7 +90,7 @@ class LanguageSettings(Table):
 
     packages: tuple[str, ...] = ()
     env: tuple[Annotated[str, AfterValidator(_variable)], ...] = ()
-    mounts: tuple[Mount, ...] = ()
+    mounts: tuple[MountTable, ...] = ()
     network: Literal["none", "restricted", "enabled"] = "none"
     grant: tuple[Annotated[str, AfterValidator(_grant)], ...] = ()
     limits: Limits

@@ -2,21 +2,23 @@
 
 import codecs
 import json
+import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from platformdirs import user_config_path
 from pydantic import ValidationError
 
 from onyx.config.language import LanguageSettings
-from onyx.config.paths import bundled_dir
-from onyx.config.schema import BACKSLASHES, Settings, expand_home
-from onyx.errors import ConfigError
-from onyx.units import show_size
-from onyx.words import suggest
+from onyx.config.schema import BACKSLASHES, Settings, Table, expand_home
+from onyx.model import ConfigError
+from onyx.util.units import show_size
+from onyx.util.words import suggest
 
 Tables = dict[str, Any]
+T = TypeVar("T", bound=Table)
 
 _IMAGE_KEYS = ("image", "image_of", "dockerfile")
 
@@ -27,10 +29,7 @@ class Config:
         self.path = directory / "images.toml"
         bundled = read_toml(bundled_dir() / "images.toml")
         own = read_toml(self.path) if self.path.exists() else {}
-        try:
-            self.settings = Settings.model_validate(overlay(overlay(bundled, own), flags))
-        except ValidationError as error:
-            raise ConfigError(f"{self.path}: {first_fault(error)}") from None
+        self.settings = validated(Settings, overlay(overlay(bundled, own), flags), self.path)
         self._bundled_languages: dict[str, Tables] = bundled["languages"]
         self.own_limits: set[str] = set(own.get("limits", ()))
         self.own_languages: dict[str, Tables] = own.get("languages", {})
@@ -39,15 +38,14 @@ class Config:
         """The user's table, over `defaults` or else the bundled one, over the overall limits."""
         table = self._table(name, defaults)
         if isinstance(lender := table.get("image_of"), str):
-            lenders = [
-                each for each in self.settings.languages if not self._table(each).get("image_of")
-            ]
+            tables = {each: self._table(each) for each in self.settings.languages}
+            lenders = [each for each in tables if not tables[each].get("image_of")]
             if lender not in lenders:
                 raise ConfigError(
                     f"{self.path}: languages.{name}.image_of: {lender!r} is not a table with an "
                     f"image of its own.{suggest(lender, lenders)}"
                 )
-            keys, whole = (*_IMAGE_KEYS, "debian"), self._table(lender)
+            keys, whole = (*_IMAGE_KEYS, "debian"), tables[lender]
             image = {key: whole[key] for key in whole.keys() & keys}
             lent = self._validate(lender, image | {"limits": self.settings.limits})
             borrowed = {key: getattr(lent, key) for key in keys}
@@ -66,10 +64,19 @@ class Config:
     def _validate(self, name: str, table: Tables) -> LanguageSettings:
         if isinstance(dockerfile := table.get("dockerfile"), str):
             table = table | {"dockerfile": self.path.parent / expand_home(Path(dockerfile))}
-        try:
-            return LanguageSettings.model_validate(table)
-        except ValidationError as error:
-            raise ConfigError(f"{self.path}: {first_fault(error, 'languages', name)}") from None
+        return validated(LanguageSettings, table, self.path, "languages", name)
+
+
+def bundled_dir() -> Path:
+    """Holds images.toml and executors/: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / "_bundled" if (package / "_bundled").is_dir() else package.parent
+
+
+def config_dir() -> Path:
+    if chosen := os.environ.get("ONYX_CONFIG_DIR"):
+        return Path(chosen).expanduser().absolute()
+    return user_config_path("onyx", appauthor=False, roaming=True)
 
 
 def overlay(under: Tables, over: Tables) -> Tables:
@@ -81,7 +88,7 @@ def overlay(under: Tables, over: Tables) -> Tables:
 
 
 def read_text(path: Path) -> str:
-    """A file that a person saved: UTF-8, perhaps with a byte-order mark, or UTF-16."""
+    """Reads a file that a person saved: UTF-8, perhaps with a byte-order mark, or UTF-16."""
     try:
         data = path.read_bytes()
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -92,12 +99,20 @@ def read_text(path: Path) -> str:
         raise ConfigError(f"{path}: byte {error.start} is not UTF-8. Save it as UTF-8.") from None
 
 
-def first_fault(error: ValidationError, *table: str) -> str:
+def validated(model: type[T], data: object, path: Path, *table: str) -> T:
+    """Checks what was read from `path`, perhaps under a table, and raises for the first fault."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise ConfigError(f"{path}: {_first_fault(error, *table)}") from None
+
+
+def _first_fault(error: ValidationError, *table: str) -> str:
     """The key at fault and what is wrong with it, in a sentence."""
     fault = error.errors()[0]
     key = ".".join(str(part) for part in (*table, *fault["loc"]))
     message = fault["msg"].removeprefix("Value error, ")
-    if fault["type"] == "literal_error":
+    if fault["type"] in ("literal_error", "enum"):
         choices = re.findall(r"'(.*?)'", fault["ctx"]["expected"])
         message += f", not {fault['input']!r}.{suggest(str(fault['input']), choices)}"
     elif fault["type"] == "greater_than_equal" and key.endswith("memory"):
@@ -119,13 +134,12 @@ def read_toml(path: Path) -> Tables:
 
 
 def read_json(path: Path) -> Any:
-    """With null as good as absent, as Go writes an empty list."""
+    """Reads JSON in which null is as good as absent, since Go writes an empty list so."""
+
+    def without_nulls(fields: Tables) -> Tables:
+        return {key: value for key, value in fields.items() if value is not None}
+
     try:
-        return json.loads(
-            read_text(path),
-            object_hook=lambda fields: {
-                key: each for key, each in fields.items() if each is not None
-            },
-        )
+        return json.loads(read_text(path), object_hook=without_nulls)
     except ValueError as error:
         raise ConfigError(f"{path}: {error}.") from None

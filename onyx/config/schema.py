@@ -1,12 +1,13 @@
 """Everything that images.toml may say. The defaults are in the bundled file, not here."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from onyx.units import MIB, parse_size
-from onyx.words import suggest
+from onyx.util.units import MIB, parse_size
+from onyx.util.words import suggest
 
 
 def _bytes(value: object) -> object:
@@ -14,7 +15,7 @@ def _bytes(value: object) -> object:
 
 
 def expand_home(path: Path) -> Path:
-    """A ~name that is nobody's stays as it is, and is then found wanting as a path."""
+    """Expands ~ and ~name. An unknown name stays, and is later refused as a relative path."""
     try:
         return path.expanduser()
     except RuntimeError:
@@ -74,8 +75,13 @@ class Limits(Table):
     project_files: Count
 
 
+class BackendName(StrEnum):
+    DOCKER = "docker"
+    KUBERNETES = "kubernetes"
+
+
 class EngineSettings(Table):
-    backend: Literal["docker", "kubernetes"]
+    backend: BackendName
     runtime: str | None = None
     waive: tuple[Cap, ...] = ()
     concurrency: Count | None = None
@@ -153,9 +159,9 @@ class Settings(Table):
 
     @property
     def offers_packages(self) -> bool:
-        """A pod has neither a network to fetch them with nor a cache to share."""
+        """Whether calls may name packages. A pod has no network to fetch them, and no cache."""
         return self.packages.enabled and self.engine.backend == "docker"
 
     def over_http(self) -> "Settings":
-        """Remote callers get none of the host's files unless the operator says so."""
+        """The settings for remote callers: no host files, unless the operator allows them."""
         return self if self.http.host_files else self.model_copy(update={"files": FileSettings()})

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from onyx.backends.docker.caps import check_engine
+from onyx.api.service import Service
 from onyx.backends.docker.engine import Engine
-from onyx.backends.docker.info import EngineInfo
+from onyx.backends.docker.images.store import find_image
+from onyx.backends.recipe import prepared_name
 from onyx.doctor.protections import PROTECTIONS
-from onyx.errors import OnyxError
-from onyx.images.recipe import prepared_name
-from onyx.images.store import find_image
 from onyx.languages.language import Language
-from onyx.languages.registry import Registry
+from onyx.model import OnyxError
 from onyx.run.request import Request
-from onyx.run.runner import Runner
+
+_HIDDEN_BY_GVISOR = ("seccomp", "privileges", "cpus")
 
 
 @dataclass(frozen=True)
@@ -25,22 +24,22 @@ class Finding:
     detail: str
 
 
-async def examine(
-    registry: Registry, languages: Sequence[Language], runner: Runner
-) -> AsyncIterator[Finding]:
-    for problem in registry.problems:
+async def examine(service: Service, languages: Sequence[Language]) -> AsyncIterator[Finding]:
+    catalog = service.catalog
+    for problem in catalog.problems:
         yield Finding("configuration", "FAILED", problem)
-    engine, settings = Engine(), registry.settings.engine
-    if settings.backend == "kubernetes":
-        async for finding in _examine_cluster(languages, runner):
-            yield finding
-        return
+    engine, settings = Engine(), catalog.settings.engine
     try:
-        info = EngineInfo(await engine.call(lambda api: api.info()))
-        check_engine(info, settings)
+        await service.check()
     except OnyxError as error:
-        yield Finding("engine", "FAILED", str(error))
+        yield Finding("engine" if settings.backend == "docker" else "cluster", "FAILED", str(error))
         return
+    if settings.backend == "kubernetes":
+        yield Finding("cluster", "ok", "it passed the tests of the network and of the process cap")
+        for language in languages:
+            yield await _self_test(language, service)
+        return
+    info = await engine.info()
     facts = [
         f"{info.name} {info.raw['ServerVersion']}{', rootless' * info.is_rootless}",
         settings.runtime or info.raw["DefaultRuntime"],
@@ -50,41 +49,28 @@ async def examine(
 
     working = []
     for language in languages:
-        for note in (*language.traits.warnings, *language.traits.notes):
+        for note in (*language.warnings, *language.notes):
             yield Finding(language.name, "note", note)
-        image = await engine.call(partial(find_image, language=language))
+        image = await engine.call(partial(find_image, image=language.image))
         cure = f"Run `onyx pull {language.name}`"
         if not image:
             yield Finding(language.name, "FAILED", f"The image is missing. {cure}.")
             continue
-        finding = await _self_test(language, runner)
+        finding = await _self_test(language, service)
         yield finding
         if finding.state == "ok":
             working.append(language)
-        if "prepare.sh" in language.support and prepared_name(language) not in image["RepoTags"]:
+        if language.image.setup and prepared_name(language.image) not in image["RepoTags"]:
             yield Finding(language.name, "note", f"The image is not prepared. {cure} for speed.")
 
     # The tightest language shows the most.
     working.sort(key=lambda each: (each.settings.network != "none", len(each.settings.grant)))
     for language in working[:1]:
-        async for finding in _protections(
-            language, runner, settings.waive, info.is_gvisor(settings.runtime)
-        ):
+        async for finding in _protections(language, service, info.is_gvisor(settings.runtime)):
             yield finding
 
 
-async def _examine_cluster(languages: Sequence[Language], runner: Runner) -> AsyncIterator[Finding]:
-    try:
-        await runner.check()
-    except OnyxError as error:
-        yield Finding("cluster", "FAILED", str(error))
-        return
-    yield Finding("cluster", "ok", "it passed the tests of the network and of the process cap")
-    for language in languages:
-        yield await _self_test(language, runner)
-
-
-async def _self_test(language: Language, runner: Runner) -> Finding:
+async def _self_test(language: Language, service: Service) -> Finding:
     executor = language.executor
     if executor.self_test:
         request, proof = Request(language, executor.self_test, 20), "its self-test passed"
@@ -95,7 +81,7 @@ async def _self_test(language: Language, runner: Runner) -> Finding:
         request = Request(language.as_shell(), script, 20, args=(program,))
         proof = f"it has no self-test, but the image has {program}"
     try:
-        result = await runner.run(request)
+        result = await service.run(request)
     except OnyxError as error:
         return Finding(language.name, "FAILED", str(error))
     if result.status == "ok" and result.stdout.strip() == "42":
@@ -105,9 +91,10 @@ async def _self_test(language: Language, runner: Runner) -> Finding:
 
 
 async def _protections(
-    language: Language, runner: Runner, waived: Sequence[str], gvisor: bool
+    language: Language, service: Service, gvisor: bool
 ) -> AsyncIterator[Finding]:
-    excuses = dict.fromkeys(waived, "waived in images.toml")
+    waived = service.catalog.settings.engine.waive
+    excuses: dict[str, str] = dict.fromkeys(waived, "waived in images.toml")
     own = language.settings
     granted = {
         "user": "root" in own.grant,
@@ -117,12 +104,10 @@ async def _protections(
     }
     excuses |= {name: "granted in images.toml" for name in granted if granted[name]}
     if gvisor:
-        excuses |= dict.fromkeys(
-            ["seccomp", "privileges", "cpus"], "gVisor does not show this inside"
-        )
+        excuses |= dict.fromkeys(_HIDDEN_BY_GVISOR, "gVisor does not show this inside")
     for protection in PROTECTIONS:
         try:
-            held, seen = await protection.prove(runner, language)
+            held, seen = await protection.prove(service, language)
         except OnyxError as error:
             held, seen = False, str(error)
         if held:

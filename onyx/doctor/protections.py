@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from onyx.api.service import Service
 from onyx.languages.language import Language
+from onyx.model import Result
 from onyx.run.request import Request
-from onyx.run.result import Result
-from onyx.run.runner import Runner
-from onyx.scripts import read_script
-from onyx.units import MIB
+from onyx.util.scripts import read_script
+from onyx.util.units import MIB
 
 _PROBE = read_script(__package__, "probe.sh")
 
@@ -24,11 +24,11 @@ class Protection:
     judge: Judge
     limits: dict[str, float]
 
-    async def prove(self, runner: Runner, language: Language) -> tuple[bool, str]:
+    async def prove(self, service: Service, language: Language) -> tuple[bool, str]:
         """Whether it held, and what was seen."""
         os.environ["ONYX_DOCTOR_CANARY"] = "leaked"
         request = Request(language.as_shell(**self.limits), _PROBE, 20, args=(self.name,))
-        return self.judge(await runner.run(request))
+        return self.judge(await service.run(request))
 
 
 def _prints(pattern: str, label: str) -> Judge:

@@ -4,15 +4,14 @@ import inspect
 import re
 import sys
 import traceback
-from contextlib import redirect_stdout
 from importlib.metadata import EntryPoint
 from pathlib import Path
 from types import ModuleType
 
-from onyx.errors import ConfigError
 from onyx.executor import Executor
-from onyx.packages.names import INSTALLERS
-from onyx.words import suggest
+from onyx.installers import INSTALLERS
+from onyx.model import ConfigError
+from onyx.util.words import suggest
 
 NAME = re.compile(r"[a-z0-9]+([._-][a-z0-9]+)*")
 _LISTS = ("aliases", "compile", "run", "companions", "launcher", "run_in_session")
@@ -23,9 +22,10 @@ def executors_in(path: Path) -> list[Executor]:
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     try:
-        with redirect_stdout(sys.stderr):  # A stray print would corrupt the protocol.
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-            executors = [kind() for kind in _named_subclasses(module)]
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        kinds = filter(_is_executor, vars(module).values())
+        own = [kind for kind in kinds if kind.__module__ == module.__name__]
+        executors = [kind() for kind in own if hasattr(kind, "name")]
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
@@ -40,11 +40,9 @@ def executors_in(path: Path) -> list[Executor]:
 def executor_at(entry: EntryPoint) -> tuple[Executor, Path]:
     """The executor that an installed distribution offers, and the file that it is in."""
     try:
-        with redirect_stdout(sys.stderr):
-            kind = entry.load()
-            if not (isinstance(kind, type) and issubclass(kind, Executor)):
-                raise TypeError("it is not a subclass of onyx.Executor")
-            executor, origin = kind(), Path(inspect.getfile(kind))
+        if not _is_executor(kind := entry.load()):
+            raise TypeError("it is not a subclass of onyx.Executor")
+        executor, origin = kind(), Path(inspect.getfile(kind))
     except (Exception, SystemExit) as error:
         raise ConfigError(f"entry point {entry.value}: {type(error).__name__}: {error}") from None
     check(executor, origin)
@@ -56,15 +54,8 @@ def check(executor: Executor, origin: Path) -> None:
         raise ConfigError(f"{origin}: {fault}")
 
 
-def _named_subclasses(module: ModuleType) -> list[type[Executor]]:
-    return [
-        kind
-        for kind in vars(module).values()
-        if isinstance(kind, type)
-        and issubclass(kind, Executor)
-        and kind.__module__ == module.__name__
-        and hasattr(kind, "name")
-    ]
+def _is_executor(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Executor)
 
 
 def _fault(executor: Executor, origin: Path) -> str | None:
@@ -82,9 +73,8 @@ def _fault(executor: Executor, origin: Path) -> str | None:
         words = getattr(executor, key)
         if not isinstance(words, tuple | list) or not all(isinstance(w, str) for w in words):
             return f'`{key}` must be a tuple of strings, such as ("one",) or ("one", "two").'
-    if not isinstance(executor.env, dict) or not all(
-        isinstance(word, str) for pair in executor.env.items() for word in pair
-    ):
+    env = executor.env
+    if not isinstance(env, dict) or not all(isinstance(w, str) for w in [*env, *env.values()]):
         return "`env` must be a dict of strings."
     if executor.installer not in ("", *INSTALLERS):
         return f"`installer` must be one of {', '.join(INSTALLERS)}."

@@ -1,24 +1,33 @@
 """One language as the rest of Onyx sees it: an executor and the operator's settings for it."""
 
-import hashlib
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import NamedTuple
 
-from onyx.archive import File
 from onyx.config.language import LanguageSettings
 from onyx.config.load import read_text
 from onyx.config.schema import Limits
 from onyx.executor import Executor
-from onyx.languages.traits import Traits
-from onyx.packages.names import parse_packages
-from onyx.scripts import read_support_file
-from onyx.units import MIB
+from onyx.installers import INSTALLERS
+from onyx.installers.installer import Installer
+from onyx.model import ContainerSpec, DebianRecipe, File, Files, ImageSpec, Mount, SandboxSpec
+from onyx.util.scripts import read_support_file
+from onyx.util.units import MIB
 
 # These libraries would start a thread for each of the host's cores and hit the process cap.
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "GOMAXPROCS")
+
+
+class Effects(NamedTuple):
+    """What a call may do beyond its sandbox, as clients are told."""
+
+    read_only: bool = True
+    destructive: bool = False
+    idempotent: bool = True
+    external: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +37,19 @@ class Language:
     origin: Path
     """The file that defines it."""
 
-    workspace: str = "/workspace"
-    traits: Traits = field(default_factory=Traits)
-    cache: tuple[str, Literal["ro", "rw"]] | None = None
-    """The package cache's volume and how it is mounted, for a sandbox that sees it."""
+    workdir: str = "/workspace"
+    stated_version: str = ""
+    service: tuple[str, ...] = ()
+    """A command that is started before the code, and may go on running beside it."""
+    source_mode: int = 0o644
+    required_files: Mapping[str, str] = field(default_factory=dict)
+    """What every call must have in `files`: each name, and what it is for."""
+    takes_other_files: bool = True
+    effects: Effects = field(default_factory=Effects)
+    warnings: tuple[str, ...] = ()
+    """Every call is told these."""
+    notes: tuple[str, ...] = ()
+    """Only `onyx doctor` shows these."""
 
     @property
     def name(self) -> str:
@@ -41,48 +59,78 @@ class Language:
     def limits(self) -> Limits:
         return self.settings.limits
 
-    @cached_property
-    def image(self) -> str:
-        """The toolchain image, before Onyx prepares it."""
-        if dockerfile := self.settings.dockerfile:
-            recipe = f"{dockerfile}\n{read_text(dockerfile)}".encode()
-            return f"localhost/onyx-built/{self.name}:{hashlib.sha256(recipe).hexdigest()[:12]}"
-        return self.settings.image or ""
+    @property
+    def installer(self) -> Installer | None:
+        return INSTALLERS.get(self.executor.installer)
 
     @property
     def version(self) -> str:
         """The toolchain and version that the image's name gives: `gcc 12` for gcc:12-bookworm."""
-        if self.traits.version or self.settings.dockerfile:
-            return self.traits.version
-        name, _, tag = self.image.partition("@")[0].rpartition("/")[2].partition(":")
+        if self.stated_version or self.settings.dockerfile:
+            return self.stated_version
+        name, _, tag = self.image.base.partition("@")[0].rpartition("/")[2].partition(":")
         return f"{name} {tag.partition('-')[0]}".strip()
 
     @cached_property
     def packages(self) -> dict[str, str]:
         """Those that images.toml lists, which every call gets."""
-        listed = self.settings.packages
-        return parse_packages(self.executor.installer, listed) if listed else {}
+        return self.installer.parse(self.settings.packages) if self.installer else {}
 
     @cached_property
-    def support(self) -> dict[str, File]:
-        """The executor's support folder, by path within it."""
+    def image(self) -> ImageSpec:
+        dockerfile, table = self.settings.dockerfile, self.settings.debian
+        debian = DebianRecipe(table.suite, table.packages) if table else None
+        if dockerfile:
+            image = ImageSpec.to_build(self.name, dockerfile, read_text(dockerfile), debian)
+        else:
+            image = ImageSpec(self.name, self.settings.image or "", debian=debian)
+        return replace(image, setup=self._support) if "prepare.sh" in dict(self._support) else image
+
+    @cached_property
+    def sandbox(self) -> SandboxSpec:
+        """The sandbox for a call, with whatever the operator has granted."""
+        settings, disk = self.settings, self.limits.disk
+        container = ContainerSpec(
+            self.image,
+            **self.limits.model_dump(include={"cpus", "memory", "processes", "open_files", "disk"}),
+            workdir=self.workdir,
+            tmpfs=((self.workdir, disk), ("/tmp", disk), ("/onyx", disk + self.limits.input)),
+            env=tuple(self._environment().items()),
+            mounts=tuple(Mount("bind", str(each.source), each.target) for each in settings.mounts),
+            network=settings.network,
+            root="root" in settings.grant,
+            writable_root="writable-root" in settings.grant,
+            capabilities=tuple(settings.capabilities),
+        )
+        return SandboxSpec(container, self._support, tuple(self.executor.launcher))
+
+    def helper(self, **limits: float) -> SandboxSpec:
+        """A sandbox for Onyx's own work: this toolchain, other limits, and nothing granted."""
+        bare = LanguageSettings(limits=self.limits.model_copy(update=limits))
+        plain = Language(self.executor, bare, self.origin).sandbox
+        return SandboxSpec(replace(plain.container, image=self.image), plain.support)
+
+    def as_shell(self, **limits: float) -> "Language":
+        """The same image and lock-down, but running sh scripts, and perhaps with other limits."""
+        shell = Executor()
+        shell.name, shell.support, shell.env = self.name, self.executor.support, self.executor.env
+        shell.source, shell.run = "script.sh", ("sh", "script.sh")
+        changed = self.limits.model_copy(update=limits)
+        settings = self.settings.model_copy(update={"limits": changed})
+        return Language(shell, settings, self.origin, self.workdir)
+
+    @cached_property
+    def _support(self) -> Files:
         if not self.executor.support:
-            return {}
+            return ()
         folder = self.origin.parent / self.executor.support
-        return {
-            path.relative_to(folder).as_posix(): File(read_support_file(path), mode=0o755)
+        return tuple(
+            (path.relative_to(folder).as_posix(), File(read_support_file(path), mode=0o755))
             for path in sorted(folder.rglob("*"), key=lambda path: path.parts)
             if path.is_file() and "__pycache__" not in path.parts
-        }
+        )
 
-    @property
-    def scratch(self) -> dict[str, int]:
-        """The sandbox's writable folders and their sizes. All of them are in memory."""
-        disk = self.limits.disk
-        return {self.workspace: disk, "/tmp": disk, "/onyx": disk + self.limits.input}
-
-    @property
-    def environment(self) -> dict[str, str]:
+    def _environment(self) -> dict[str, str]:
         cpus = str(math.ceil(self.limits.cpus))
         return {
             "HOME": "/tmp",
@@ -95,22 +143,3 @@ class Language:
             **self.executor.env,
             **self.settings.variables,
         }
-
-    def with_cache(self, volume: str) -> "Language":
-        """Always the same object, since the pool tells its sandboxes apart by it."""
-        return _with_cache(self, volume)
-
-    def as_shell(self, **limits: float) -> Self:
-        """The same image and lock-down, but running sh scripts, and perhaps with other limits."""
-        shell = Executor()
-        shell.name, shell.support, shell.env = self.name, self.executor.support, self.executor.env
-        shell.source, shell.run = "script.sh", ("sh", "script.sh")
-        settings = self.settings.model_copy(
-            update={"limits": self.limits.model_copy(update=limits), "packages": ()}
-        )
-        return replace(self, executor=shell, settings=settings, traits=Traits())
-
-
-@cache
-def _with_cache(language: Language, volume: str) -> Language:
-    return replace(language, cache=(volume, "ro"))

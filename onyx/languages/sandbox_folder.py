@@ -1,22 +1,20 @@
-"""Reads a sandbox-mcp folder as a language. Nothing in it loosens the lock-down."""
+"""Translates a sandbox-mcp folder into a language. Nothing in it loosens the lock-down."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from onyx.config.language import GuestPath, LanguageSettings
-from onyx.config.load import Config, first_fault, read_json
+from onyx.config.load import Config, read_json, validated
 from onyx.config.schema import Table
-from onyx.errors import ConfigError
 from onyx.executor import Executor
-from onyx.files.given import relative_path
 from onyx.languages.discover import check
-from onyx.languages.language import Language
-from onyx.languages.traits import Hints, Traits
-from onyx.units import MIB
+from onyx.languages.language import Effects, Language
+from onyx.model import relative_path
+from onyx.util.units import MIB
 
 
 def _unset_or_at_least(least: float) -> AfterValidator:
@@ -33,10 +31,10 @@ class _Object(Table):
 
 
 class _Hints(_Object):
-    is_read_only: bool = True
-    is_destructive: bool = False
-    is_idempotent: bool = True
-    is_external_interaction: bool = False
+    read_only: bool = Field(True, alias="isReadOnly")
+    destructive: bool = Field(False, alias="isDestructive")
+    idempotent: bool = Field(True, alias="isIdempotent")
+    external: bool = Field(False, alias="isExternalInteraction")
 
 
 class _RequiredFile(_Object):
@@ -105,41 +103,32 @@ class _Sandbox(_Object):
 
 
 def language_in(path: Path, config: Config) -> Language:
-    try:
-        sandbox = _Sandbox.model_validate(read_json(path))
-    except ValidationError as error:
-        raise ConfigError(f"{path}: {first_fault(error)}") from None
+    sandbox = validated(_Sandbox, read_json(path), path)
     executor = Executor()
-    executor.name, executor.source, executor.run = (
-        sandbox.id.lower(),
-        sandbox.entrypoint,
-        sandbox.command,
-    )
+    executor.name = sandbox.id.lower()
+    executor.source, executor.run = sandbox.entrypoint, sandbox.command
     executor.description = ". ".join(filter(None, [sandbox.name, sandbox.description]))
     check(executor, path)
 
     settings = config.language(executor.name, _as_table(sandbox, path, config))
-    hints, parameters = sandbox.hints, sandbox.parameters
-    traits = Traits(
-        version=sandbox.version,
-        before=sandbox.before,
+    return Language(
+        executor,
+        settings,
+        path,
+        workdir=sandbox.mount.workdir,
+        stated_version=sandbox.version,
+        service=sandbox.before,
         source_mode=int(sandbox.mount.script_perms, 8),
-        required_files={file.name: file.description for file in parameters.files},
-        takes_other_files=parameters.additional_files,
-        hints=Hints(
-            hints.is_read_only,
-            hints.is_destructive,
-            hints.is_idempotent,
-            hints.is_external_interaction,
-        ),
+        required_files={file.name: file.description for file in sandbox.parameters.files},
+        takes_other_files=sandbox.parameters.additional_files,
+        effects=Effects(**dict(sandbox.hints)),
         warnings=tuple(_not_granted(sandbox, settings)),
         notes=tuple(_not_applicable(sandbox)),
     )
-    return Language(executor, settings, path, sandbox.mount.workdir, traits=traits)
 
 
 def _as_table(sandbox: _Sandbox, path: Path, config: Config) -> dict[str, Any]:
-    """Its limits replace Onyx's defaults, but never exceed those that the operator has set."""
+    """Its image and limits as a table. No limit exceeds one that the operator has set."""
     overall, dockerfile = config.settings.limits, path.with_name("Dockerfile")
     limits = {"max_timeout": max(sandbox.timeout, overall.max_timeout), **sandbox.limits}
     for key in (limits.keys() & config.own_limits) - {"timeout"}:
@@ -150,23 +139,15 @@ def _as_table(sandbox: _Sandbox, path: Path, config: Config) -> dict[str, Any]:
 
 def _not_granted(sandbox: _Sandbox, settings: LanguageSettings) -> Iterator[str]:
     security, grant = sandbox.security, settings.grant
-    keeps_capabilities = "all" not in map(str.lower, security.cap_drop)
-    wishes = {
-        "root": (sandbox.wants_root and "root" not in grant, 'grant = ["root"]'),
-        "a writable root": (
-            not security.read_only and "writable-root" not in grant,
-            'grant = ["writable-root"]',
-        ),
-        "capabilities": (
-            keeps_capabilities and not settings.capabilities,
-            'grant = ["NAME"] for each',
-        ),
-        "a network": (
-            security.network != "none" and settings.network == "none",
-            'network = "restricted"',
-        ),
-    }
-    for wish, (denied, setting) in wishes.items():
+    needs_writable_root = not security.read_only and "writable-root" not in grant
+    needs_capabilities = not ("all" in map(str.lower, security.cap_drop) or settings.capabilities)
+    wishes = [
+        ("root", 'grant = ["root"]', sandbox.wants_root and "root" not in grant),
+        ("a writable root", 'grant = ["writable-root"]', needs_writable_root),
+        ("capabilities", 'grant = ["NAME"] for each', needs_capabilities),
+        ("a network", 'network = "restricted"', security.network != "none" == settings.network),
+    ]
+    for wish, setting, denied in wishes:
         if denied:
             yield (
                 f"{sandbox.id} asks for {wish} and runs without. The operator can allow it with "

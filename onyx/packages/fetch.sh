@@ -1,23 +1,10 @@
 # shellcheck shell=sh disable=SC1091,SC3045
-# fetch.sh INSTALLER NAME CACHE_KIB PIN SPEC...: puts a set of packages in the cache, as NAME.
+# fetch.sh NAME CACHE_KIB PIN SPEC...: puts a set of packages in the cache, as NAME.
 # It runs in a container of its own, which has a network and never any of a caller's code or files.
 set -eu
-installer=$1 name=$2 most=$3 pin=$4
-shift 4
+name=$1 most=$2 pin=$3
+shift 3
 cache=/var/tmp draft=/tmp/draft
-
-install_pip() {
-  [ ! -s certificates.pem ] || export PIP_CERT="$PWD/certificates.pem"
-  python3 wheels_only.py install --only-binary=:all: --target=$draft --no-cache-dir --no-input \
-    --disable-pip-version-check --progress-bar=off --retries=2 -- "$@"
-}
-
-install_npm() {
-  [ ! -s certificates.pem ] || export NODE_EXTRA_CA_CERTS="$PWD/certificates.pem"
-  npm install --prefix=$draft --ignore-scripts --git=/bin/false --no-audit --no-fund \
-    --no-update-notifier --fetch-retries=0 -- "$@"
-  ln -s node_modules/.bin $draft/bin
-}
 
 # Removes the sets longest unused until the new one fits. Sandboxes hold a lock on theirs.
 make_room() {
@@ -39,7 +26,7 @@ if [ ! -d "$cache/sets/$name" ]; then
   . ./route.sh
   # shellcheck disable=SC2086
   [ -z "${ONYX_HOST:-}" ] || perl relay.pl "$ONYX_HOST" $ONYX_LOOPBACK
-  "install_$installer" "$@"
+  . ./install.sh # The installer's own script.
   touch $draft/.lock
 
   exec 9>$cache/lock

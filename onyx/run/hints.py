@@ -2,9 +2,9 @@
 
 import re
 
+from onyx.model import Status
 from onyx.run.request import Request
-from onyx.run.result import Result
-from onyx.units import show_size
+from onyx.util.units import show_size
 
 _NO_NETWORK = (
     r"Network is unreachable|Temporary failure in name resolution|Name or service not known"
@@ -21,20 +21,20 @@ _NO_FORK = (
 )
 
 
-def hint_for(request: Request, result: Result) -> str | None:
-    if result.status == "ok":
+def hint_for(
+    request: Request, status: Status, errors: str, *, resumed: bool, ran: bool, printed: bool
+) -> str | None:
+    """Picks the hint. `errors` is what the compiler and the program's stderr said."""
+    if status == "ok":
         return None
     limits = request.language.limits
+    install = " Name its package in `packages`." if request.language.installer else ""
     hints = {
         _NO_NETWORK: "The sandbox has no network. Pass data in `files`, libraries in `packages`.",
-        _NO_MODULE: (
-            "That module is not installed. Name its package in `packages`."
-            if request.language.executor.installer
-            else "That module is not installed."
-        ),
+        _NO_MODULE: f"That module is not installed.{install}",
         _NO_LIBRARY: "Only the standard library is installed.",
         r"No space left on device": f"The workspace and /tmp hold {show_size(limits.disk)} each.",
-        r"Read-only file system": f"Only {request.language.workspace} and /tmp are writable.",
+        r"Read-only file system": f"Only {request.language.workdir} and /tmp are writable.",
         _NO_FORK: f"At most {limits.processes} processes and threads can exist at once.",
         r"std::bad_alloc|memory allocation of \d+ bytes failed": (
             f"An allocation failed. The memory limit is {show_size(limits.memory)}."
@@ -45,20 +45,19 @@ def hint_for(request: Request, result: Result) -> str | None:
         del hints[_NO_NETWORK]
     if not request.stdin:
         hints[r"EOFError|Scanner\.(?:throwFor|nextLine)"] = "Pass the program's input in `stdin`."
-    if request.language.executor.run_in_session and result.session != "resumed":
+    if request.language.executor.run_in_session and not resumed:
         hints[r"NameError: name|ReferenceError: \S+ is not defined"] = (
             "Nothing carries over from an earlier call unless both name the same `session`."
         )
-    if result.session != "resumed" and not request.project:
+    if not resumed and not request.project:
         hints[r"FileNotFoundError|ENOENT|FileNotFoundException|NoSuchFileException"] = (
             "The sandbox starts empty and cannot see the user's disk. Pass the file in `files`."
         )
-    said = f"{result.compile_output}\n{result.stderr}"
     for pattern, hint in hints.items():
-        if re.search(pattern, said):
+        if re.search(pattern, errors):
             return hint
-    if "sync_with_stdio" in request.code and result.run_ms and not result.stdout:
+    if "sync_with_stdio" in request.code and ran and not printed:
         return "With sync_with_stdio(false), output that was not flushed is lost."
-    if result.status == "timeout" and result.run_ms and request.timeout < limits.max_timeout:
+    if status == "timeout" and ran and request.timeout < limits.max_timeout:
         return f"If it needs longer, raise `timeout`, to at most {limits.max_timeout:g}."
     return None

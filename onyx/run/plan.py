@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import PurePosixPath
 
 from onyx.run.request import Request
+from onyx.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -14,16 +15,17 @@ class Plan:
     source: str
     compile: tuple[str, ...]
     run: tuple[str, ...]
-    interactive: bool
+    keep_runtime: bool
     """Whether the runtime stays, with its variables, for the session's next call."""
 
 
-def plan_for(request: Request, taken: Collection[str], given: Collection[str], number: int) -> Plan:
-    """`taken` are the workspace's paths, `given` those from `files`; `number` counts calls."""
+def plan_for(request: Request, workspace: Workspace, number: int) -> Plan:
+    """Plans the call that has this number in its session, once its files are in the workspace."""
     executor = request.language.executor
-    interactive = bool(request.session and executor.run_in_session)
+    keep_runtime = bool(request.session and executor.run_in_session)
     # Functions from an earlier call still point at its source, so each call's has its own name.
-    source = _free_name(executor.source_for(request.code), taken, number if interactive else 1)
+    first = number if keep_runtime else 1
+    source = _free_name(executor.source_for(request.code), workspace.taken, first)
     declared = re.compile(rf"(?<![\w.-]){re.escape(executor.source)}(?![\w.-])")
 
     def renamed(argv: Sequence[str]) -> tuple[str, ...]:
@@ -31,14 +33,14 @@ def plan_for(request: Request, taken: Collection[str], given: Collection[str], n
 
     companions = [
         path if path[0].isalnum() else f"./{path}"  # Never taken for an option.
-        for path in sorted(given)
+        for path in sorted(workspace.given)
         if path.endswith(tuple(executor.companions)) and f'include "{path}"' not in request.code
     ]
     return Plan(
         source,
         (*renamed(executor.compile), *companions) if executor.compile else (),
-        (*renamed(executor.run_in_session if interactive else executor.run), *request.args),
-        interactive,
+        (*renamed(executor.run_in_session if keep_runtime else executor.run), *request.args),
+        keep_runtime,
     )
 
 

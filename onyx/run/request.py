@@ -1,28 +1,26 @@
 """A call's arguments, checked before anything runs."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from onyx.archive import File
 from onyx.config.schema import Limits, Settings
-from onyx.errors import BadRequest
-from onyx.files.given import parse_files
-from onyx.files.roots import locate
+from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
-from onyx.languages.registry import Registry
-from onyx.packages.names import check_allowed, parse_packages
-from onyx.run.values import encode, seconds, strings, text
-from onyx.units import KIB, show_size
-from onyx.words import some, suggest
+from onyx.model import BadRequest, File
+from onyx.run.given_files import encode, parse_files
+from onyx.util.units import KIB, show_size
+from onyx.util.words import short_list, suggest
+from onyx.workspace.roots import locate
 
 _ARGS_BYTES = 100 * KIB  # Linux takes 128 KiB for one argument.
 _OPENING_FENCE = re.compile(r"(`{3,}|~{3,})[^`]*")
 _SWITCHES = {
     "packages": "`enabled` under [packages] in images.toml, on the Docker backend",
     "session": "`most` under [sessions] in images.toml",
-    "project": "--project-root",
+    "project": "--project-root, or `project_roots` under [files] in images.toml",
 }
 
 
@@ -35,11 +33,16 @@ class Request:
     args: tuple[str, ...] = ()
     files: Mapping[str, File] = field(default_factory=dict)
     packages: Mapping[str, str] = field(default_factory=dict)
+    """Beside those that the language always has."""
     session: str | None = None
     project: Path | None = None
     warnings: tuple[str, ...] = ()
     caller: str | None = None
     """Who is calling over HTTP. A local client has the server to itself."""
+
+    @property
+    def all_packages(self) -> dict[str, str]:
+        return {**self.language.packages, **self.packages}
 
 
 def offered(settings: Settings) -> list[str]:
@@ -54,22 +57,23 @@ def offered(settings: Settings) -> list[str]:
 
 
 def parse_request(
-    arguments: Mapping[str, object], registry: Registry, caller: str | None = None
+    arguments: Mapping[str, object], catalog: Catalog, caller: str | None = None
 ) -> Request:
-    given = _given(arguments, offered(registry.settings))
-    language = registry.find(text("language", given["language"]))
+    """Checks the arguments, and raises `BadRequest` for the first that is wrong."""
+    given = _given(arguments, offered(catalog.settings))
+    language = catalog.find(_text("language", given["language"]))
     limits = language.limits
 
     stdin = given.get("stdin", b"")
-    stdin = stdin if isinstance(stdin, bytes) else encode("stdin", text("stdin", stdin))
-    files = parse_files(given.get("files"), limits.files)
+    stdin = stdin if isinstance(stdin, bytes) else encode("stdin", _text("stdin", stdin))
+    files = parse_files(given.get("files") or {}, limits.files)
     _check_expected(files, language)
     size = len(stdin) + sum(len(file.content) for file in files.values())
     _check_size("`stdin` with `files`" if files else "`stdin`", size, limits.input)
 
-    timeout = seconds("timeout", given.get("timeout")) or min(limits.timeout, limits.max_timeout)
+    timeout = _timeout(given.get("timeout", min(limits.timeout, limits.max_timeout)))
     clamped = [f"The timeout was lowered to the maximum, {limits.max_timeout:g} s."]
-    session, project = (text(name, given.get(name, "")).strip() for name in ("session", "project"))
+    session, project = (_text(key, given.get(key, "")).strip() for key in ("session", "project"))
     _check_size("`session`", len(encode("session", session)), 200)
     return Request(
         language,
@@ -78,9 +82,9 @@ def parse_request(
         stdin,
         _args(given.get("args")),
         files,
-        _packages(given.get("packages"), language, registry),
+        _packages(given.get("packages"), language, catalog),
         session or None,
-        locate(project, registry.settings.files.project_roots) if project else None,
+        locate(project, catalog.settings.files.project_roots) if project else None,
         tuple(clamped if timeout > limits.max_timeout else ()),
         caller,
     )
@@ -95,11 +99,9 @@ def unwrap(code: str) -> str:
 
 
 def _given(arguments: Mapping[str, object], names: list[str]) -> dict[str, object]:
-    given = {
-        name: value
-        for name, value in arguments.items()
-        if value is not None and not (name in _SWITCHES and value in ("", "null", "[]", []))
-    }
+    """The arguments that have a value. One that can be switched off has none if it is empty."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    given = {name: value for name, value in given.items() if value or name not in _SWITCHES}
     for name in given.keys() - names:
         if name in _SWITCHES:
             raise BadRequest(
@@ -116,7 +118,7 @@ def _given(arguments: Mapping[str, object], names: list[str]) -> dict[str, objec
 
 
 def _code(value: object, limits: Limits) -> str:
-    code = text("code", value)
+    code = _text("code", value)
     _check_size("`code`", len(encode("code", code)), limits.code)
     if not (code := unwrap(code)).strip():
         raise BadRequest("`code` is empty. Pass the program's source.")
@@ -124,40 +126,55 @@ def _code(value: object, limits: Limits) -> str:
 
 
 def _check_expected(files: Mapping[str, File], language: Language) -> None:
-    required = language.traits.required_files
-    if missing := [
-        f"{name} ({about})" if about else name
-        for name, about in required.items()
-        if name not in files
-    ]:
-        raise BadRequest(f"{language.name} needs these in `files`: {', '.join(missing)}.")
-    if not language.traits.takes_other_files and (extra := sorted(files.keys() - required.keys())):
-        raise BadRequest(f"{language.name} takes no additional files, so not {some(extra)}.")
+    required = language.required_files
+    if missing := [name for name in required if name not in files]:
+        needs = (f"{name} ({required[name]})" if required[name] else name for name in missing)
+        raise BadRequest(f"{language.name} needs these in `files`: {', '.join(needs)}.")
+    if not language.takes_other_files and (extra := sorted(files.keys() - required.keys())):
+        raise BadRequest(f"{language.name} takes no additional files, so not {short_list(extra)}.")
 
 
 def _args(value: object) -> tuple[str, ...]:
-    args = strings("args", value)
+    args = _strings("args", value)
     _check_size("`args`", sum(len(encode("args", arg)) + 1 for arg in args), _ARGS_BYTES)
     if any("\0" in arg for arg in args):
         raise BadRequest("`args` cannot hold a NUL character. Pass such data in `stdin`.")
     return args
 
 
-def _packages(value: object, language: Language, registry: Registry) -> dict[str, str]:
-    if not (specs := strings("packages", value)):
+def _packages(value: object, language: Language, catalog: Catalog) -> dict[str, str]:
+    if not (specs := _strings("packages", value)):
         return {}
-    if not (installer := language.executor.installer):
-        able = ", ".join(each.name for each in registry if each.executor.installer)
+    if not (installer := language.installer):
+        able = ", ".join(each.name for each in catalog if each.installer)
         raise BadRequest(
             f"{language.name} takes no `packages`; only these do: {able}. "
             "Pass a library's source in `files` instead."
         )
     # A name that images.toml lists is there already, in the version that the operator chose.
-    wanted = parse_packages(installer, specs)
+    wanted = installer.parse(specs)
     wanted = {name: spec for name, spec in wanted.items() if spec not in language.packages}
-    if (allowed := registry.settings.packages.allow) is not None:
-        check_allowed(installer, wanted, allowed)
+    if (allowed := catalog.settings.packages.allow) is not None:
+        installer.check_allowed(wanted, allowed)
     return wanted
+
+
+def _timeout(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise BadRequest(f"`timeout` must be a number of seconds above 0, not {str(value)[:40]!r}.")
+    return value
+
+
+def _strings(name: str, value: object) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple | None):
+        raise BadRequest(f'`{name}` must be a list of strings, such as ["a", "b"].')
+    return tuple(_text(name, item) for item in value or ())
+
+
+def _text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise BadRequest(f"`{name}` takes text, not {type(value).__name__}.")
+    return value
 
 
 def _check_size(what: str, size: int, limit: int) -> None:

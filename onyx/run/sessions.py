@@ -1,35 +1,100 @@
 """Named sandboxes that serve one call after another."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from onyx.background import Progress, watch
 from onyx.config.schema import SessionSettings
-from onyx.errors import BadRequest, Unavailable
-from onyx.files.workspace import Workspace
+from onyx.model import BadRequest, DriverRefused, OnyxError, SandboxLost, SessionState, Unavailable
 from onyx.run.request import Request
-from onyx.run.result import Result
-from onyx.words import some
+from onyx.sandbox.sandbox import State
+from onyx.util.deadline import Deadline
+from onyx.util.words import short_list
+from onyx.workspace.workspace import Workspace
 
 _REMEMBERED = 256
 
 
-@dataclass(eq=False)
 class Session:
-    """What carries over between calls. A call without a name has one that it alone uses."""
+    """What carries over between calls. It changes only once a call has reached its sandbox."""
 
-    workspace: Workspace | None = None
-    packages: dict[str, str] = field(default_factory=dict)
-    project: Path | None = None
-    calls: int = 0
-    loss: str | None = None
-    """What the next call is to be told."""
-    line: list[asyncio.Future[None]] = field(default_factory=list)
-    """The call that is running, then those that wait."""
-    expiry: asyncio.TimerHandle | None = None
+    def __init__(self, idle: float) -> None:
+        self.workspace: Workspace | None = None
+        self.calls = 0
+        self.loss: str | None = None
+        """What the next call is to be told."""
+        self.line: list[asyncio.Future[None]] = []
+        """The call that is running, then those that wait."""
+        self._packages: dict[str, str] = {}
+        self._project: Path | None = None
+        self._idle = idle
+        self._expiry: asyncio.TimerHandle | None = None
+
+    @property
+    def state(self) -> SessionState:
+        return "resumed" if self.calls and not self.loss else "new"
+
+    @asynccontextmanager
+    async def turn(self, deadline: Deadline) -> AsyncIterator[None]:
+        """Waits for the earlier calls. The idle time starts when the last one leaves."""
+        if self._expiry:
+            self._expiry.cancel()
+        self.line.append(place := asyncio.Future[None]())
+        try:
+            self._call_next()
+            await deadline.wait_in_line(place, lambda: "Waiting for the session's earlier calls")
+            yield
+        finally:
+            self.line.remove(place)
+            self._call_next()
+            if not self.line:
+                why = f"it was idle for {self._idle:g} s"
+                self._expiry = asyncio.get_running_loop().call_later(self._idle, self.end, why)
+
+    def continued_by(self, request: Request) -> Request:
+        """The request, with the project and the packages of the earlier calls."""
+        if request.project and self.workspace and request.project != self._project:
+            start = f"with {self._project}" if self._project else "without a project"
+            raise BadRequest(f"This session began {start}. Use another name for this project.")
+        earlier = self._packages
+        packages, warnings = {**earlier, **request.packages}, request.warnings
+        changed = short_list([name for name in earlier if packages[name] != earlier[name]])
+        if changed and self.workspace and self.workspace.sandbox.state is State.PAUSED:
+            warnings += (
+                f"If already imported, {changed} keeps its old version until a new session.",
+            )
+        project = request.project or self._project
+        return replace(request, packages=packages, project=project, warnings=warnings)
+
+    def begin_call(self, request: Request, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._packages, self._project = request.all_packages, request.project
+
+    async def finish_call(self, had_runtime: bool, verdict: str) -> None:
+        """Keeps the sandbox for the next call, and notes what this one has cost."""
+        assert self.workspace
+        self.calls, self.loss, sandbox = self.calls + 1, None, self.workspace.sandbox
+        await sandbox.keep_alive(self._idle)
+        if sandbox.state is State.GONE:
+            self.end(f"the last call ended so: {verdict[:-1]}")
+        elif had_runtime and sandbox.state is not State.PAUSED:
+            self.loss = (
+                "The session's variables were lost, though not its files: its runtime ended. "
+                f"The last call's verdict was: {verdict}"
+            )
+
+    @contextmanager
+    def ending_on_failure(self) -> Iterator[None]:
+        """Ends the session if a call leaves its sandbox in an unknown state."""
+        try:
+            yield
+        except BaseException as error:
+            if not (self.calls and isinstance(error, OnyxError | DriverRefused)):
+                lost = isinstance(error, SandboxLost)
+                self.end(str(error) if lost else "a call in it was cancelled")
+            raise
 
     def end(self, why: str) -> None:
         if self.workspace:
@@ -37,26 +102,12 @@ class Session:
             self.workspace = None
             if self.calls:
                 self.loss = f"The session's files and variables were lost: {why}."
+            else:
+                self._packages, self._project = {}, None
 
-    def adopt_project(self, project: Path | None) -> None:
-        if project and self.workspace and project != self.project:
-            start = f"with {self.project}" if self.project else "without a project"
-            raise BadRequest(f"This session began {start}. Use another name for this project.")
-        self.project = project or self.project
-
-    def adopt_packages(self, packages: dict[str, str], request: Request) -> Request:
-        """The request, with a warning if it asks for another version of what may be loaded."""
-        changed = [name for name, spec in self.packages.items() if packages[name] != spec]
-        self.packages = packages
-        if not (changed and self.workspace and self.workspace.sandbox.paused):
-            return request
-        warning = f"If already imported, {some(changed)} keeps its old version until a new session."
-        return replace(request, warnings=(*request.warnings, warning))
-
-    def stamp(self, result: Result) -> None:
-        result.session = "resumed" if self.calls and not self.loss else "new"
-        result.warnings[:0] = filter(None, [self.loss])
-        self.calls, self.loss = self.calls + 1, None
+    def _call_next(self) -> None:
+        if self.line and not self.line[0].done():
+            self.line[0].set_result(None)
 
 
 class Sessions:
@@ -66,45 +117,30 @@ class Sessions:
         """Longest unused first. Ended ones stay a while, to say why they ended."""
 
     @asynccontextmanager
-    async def turn(self, request: Request, progress: Progress) -> AsyncIterator[Session]:
-        if not request.session:
-            yield Session()
-            return
+    async def turn(self, request: Request, deadline: Deadline) -> AsyncIterator[Session]:
+        """Gives the call its session, once that is free."""
         if sum(len(each.line[1:]) for each in self._sessions.values()) > self._queue:
             raise Unavailable(f"Onyx is busy: {self._queue} calls are waiting. Call again shortly.")
         key = request.caller, request.session, request.language.name
-        session = self._sessions[key] = self._sessions.pop(key, Session())
-        if session.expiry:
-            session.expiry.cancel()
-        session.line.append(place := asyncio.Future[None]())
+        session = self._sessions[key] = self._sessions.pop(key, Session(self._settings.idle))
         try:
-            _call_next(session)
-            await watch(place, lambda: "Waiting for the session's earlier calls", progress, None)
-            yield session
+            async with session.turn(deadline):
+                yield session
         finally:
-            session.line.remove(place)
-            _call_next(session)
-            if not session.line:
-                idle = self._settings.idle
-                why = f"it was idle for {idle:g} s"
-                session.expiry = asyncio.get_running_loop().call_later(idle, session.end, why)
             self._trim(request.caller)
 
     def _trim(self, caller: str | None) -> None:
         own = [each for key, each in self._sessions.items() if key[0] == caller]
-        for group, most in (
-            (own, self._settings.most),
-            (self._sessions.values(), self._settings.total),
-        ):
-            live = [each for each in group if each.workspace]
-            resting = [each for each in live if not each.line]
-            for session in resting[: max(0, len(live) - most)]:
-                session.end(f"at most {most} sessions are kept, and it was the oldest")
+        _end_oldest(own, self._settings.most)
+        _end_oldest(self._sessions.values(), self._settings.total)
         ended = [key for key, each in self._sessions.items() if not (each.workspace or each.line)]
         for key in ended[:-_REMEMBERED]:
             del self._sessions[key]
 
 
-def _call_next(session: Session) -> None:
-    if session.line and not session.line[0].done():
-        session.line[0].set_result(None)
+def _end_oldest(sessions: Iterable[Session], most: int) -> None:
+    """Ends resting sessions, from the first, until no more than `most` have a sandbox."""
+    live = [each for each in sessions if each.workspace]
+    resting = [each for each in live if not each.line]
+    for session in resting[: max(0, len(live) - most)]:
+        session.end(f"at most {most} sessions are kept, and it was the oldest")

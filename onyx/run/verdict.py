@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from onyx.config.schema import Limits
-from onyx.run.result import Status
+from onyx.model import Status
+from onyx.run.request import Request
 from onyx.sandbox.sandbox import Outcome
-from onyx.units import show_size
+from onyx.util.units import show_size
 
 Stage = Literal["compile", "run"]
 
@@ -32,11 +32,13 @@ _SIGNALS = {
 }
 
 
-def verdict(stage: Stage, outcome: Outcome, limits: Limits, seconds: float) -> tuple[Status, str]:
-    """The status and its summary. `seconds` is the time that the stage was allowed."""
+def verdict(request: Request, stage: Stage, outcome: Outcome) -> tuple[Status, str]:
+    """The status and its summary."""
+    limits = request.language.limits
     subject = "Compilation " if stage == "compile" else ""
     match outcome.ending:
         case "timeout":
+            seconds = limits.compile_timeout if stage == "compile" else request.timeout
             event = f"timed out after {seconds:g} s and was stopped"
         case "out_of_memory":
             event = f"ran out of memory (the limit is {show_size(limits.memory)})"

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2317,SC2034,SC3045
 # Process 1 of every sandbox. It runs the host's commands, one a line, and answers with reports.
+# protocol.py is the host's side of this.
 #
 # A program can stop or kill any process but this one, so this one never waits for another.
 # It waits on stdin alone, and when the host goes away it exits and takes the container along.
@@ -27,14 +28,14 @@ unpack() {
   report finished $?
 }
 
-# put PATH TEXT: quicker than `unpack` for one short file, since it starts no process.
-put() {
+# write_text PATH TEXT: quicker than `unpack` for one short file, since it starts no process.
+write_text() {
   printf %s "$2" 2>&3 >"$1"
   report finished $?
 }
 
-# feed BYTES: the program's input follows on stdin. A waiting launcher has this very file open.
-feed() {
+# write_stdin BYTES: the program's input follows on stdin. A waiting launcher has this very file open.
+write_stdin() {
   [ -f /onyx/stdin ] && head -c "$1" >/onyx/stdin 2>&3
   report finished $?
 }
@@ -46,19 +47,19 @@ start() {
   program=$!
 }
 
-# ask WORD...: hands the launcher a job, which ends with its reply or with its exit.
-ask() {
-  assist relay "$@"
+# send_job WORD...: hands the launcher a job, which ends with its reply or with its exit.
+send_job() {
+  helper relay_job "$@"
   kill -CONT -1
 }
 
-# assist FUNCTION ARG...: runs one of the helpers below.
-assist() {
+# helper FUNCTION ARG...: runs one of the helpers below.
+helper() {
   { "$@" 2>&3; report finished $?; } &
 }
 
-# borrow SET: makes a set of packages the current one. While the lock is held, it is not evicted.
-borrow() {
+# link_packages SET: makes a set of packages the current one. While the lock is held, it is not evicted.
+link_packages() {
   command exec 7<"/packages/sets/$1/.lock" && { flock -sn 7 || true; } &&
     ln -sfn "/packages/sets/$1" /onyx/packages && [ -d /onyx/packages ]
   report finished $?
@@ -69,8 +70,8 @@ pause() {
   kill -STOP -1
 }
 
-# forget SOURCE: clears away what belongs to a session's last call alone.
-forget() {
+# clear_call SOURCE: clears away what belongs to a session's last call alone.
+clear_call() {
   rm -rf ${1:+"$workspace/$1"} /onyx/out/* /onyx/build/*
   [ -f /onyx/stdin ] && true >/onyx/stdin
   report finished 0
@@ -95,7 +96,7 @@ deadline() {
 
 # Helpers
 
-relay() {
+relay_job() {
   [ $# = 0 ] || printf '%s\0' "$@" >/onyx/jobs
   read -r reply <>/onyx/replies
   case $reply in
@@ -104,19 +105,19 @@ relay() {
   esac
 }
 
-# prelude ARGV...: may be a service that never ends, so it is waited for only two seconds.
-prelude() {
-  detach "$@" >/dev/null 3>/onyx/build/.prelude
+# start_service ARGV...: may be a service that never ends, so it is waited for only two seconds.
+start_service() {
+  detach "$@" >/dev/null 3>/onyx/build/.service
   for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do
     sleep 0.1
-    kill -0 $! 2>/dev/null || { wait $! || { cat /onyx/build/.prelude; return 1; }; break; }
+    kill -0 $! 2>/dev/null || { wait $! || { cat /onyx/build/.service; return 1; }; break; }
   done
 }
 
 # Prints lines of the form "FACT PATH": each file's size, its MD5 if it has at most $1 KiB, "x" if
 # it is executable, and "-" for a link or special file. A line break in a name would forge lines.
 # BusyBox drops an `-exec +` that is in parentheses, so a false `-type d` leads to the next branch.
-survey() {
+list_files() {
   find "$workspace" /onyx/out -name "*$newline*" -prune -exec echo "- $workspace/..." \; \
     -o -type f -exec wc -c {} + -perm -100 -exec printf 'x %s\n' {} + -type d \
     -o -type f ! -size "+${1}k" -exec md5sum {} + \
@@ -124,7 +125,7 @@ survey() {
 }
 
 # Prints the files that /onyx/wanted names, end to end.
-deliver() {
+read_files() {
   xargs -0 cat </onyx/wanted
 }
 
@@ -152,8 +153,8 @@ measure() {
   done <"$events"
 }
 
-# Succeeds when there is no file but the source, which spares most calls a survey.
-tidy() {
+# Succeeds when there is no file but the source, which spares most calls a listing.
+only_source_left() {
   for path in "$workspace"/* "$workspace"/.[!.]* "$workspace"/..?* /onyx/out/*; do
     [ "$path" = "$workspace/$main" ] || { [ ! -e "$path" ] && [ ! -h "$path" ]; } || return 1
   done
@@ -162,7 +163,7 @@ tidy() {
 # report EVENT STATUS. It goes to both streams, since either may be read first.
 report() {
   measure
-  tidy
+  only_source_left
   set -- "$nonce $1 $2 $? $cpu $peak $kills"
   printf '\036%s\n' "$1" >&3
   printf '\036%s\n' "$1"
@@ -181,7 +182,7 @@ now() {
 }
 
 # Succeeds when another process is computing, or waiting for a CPU or the disk.
-at_work() {
+others_busy() {
   for path in /proc/[0-9]*/stat; do
     read -r about <"$path" && [ "$path" != /proc/1/stat ] || continue
     case ${about##*) } in [RD]*) return 0 ;; esac
@@ -190,17 +191,17 @@ at_work() {
 }
 
 # A child such as `tee` gets 50 ms to pass on the program's last output, and 500 while it works.
-lingers() {
+children_draining() {
   kill -0 "-$group" && now && waited=$((now - ended_at)) &&
-    { [ "$waited" -lt 5 ] || { [ "$waited" -lt 50 ] && at_work; }; }
+    { [ "$waited" -lt 5 ] || { [ "$waited" -lt 50 ] && others_busy; }; }
 }
 
-look_around() {
+report_exits() {
   if ended "$program"; then
     now
     group=$program program='' verdict=$status ended_at=$now
   fi
-  if [ -n "$group" ] && ! lingers; then
+  if [ -n "$group" ] && ! children_draining; then
     kill -KILL -1
     group=''
     report exited "$verdict"
@@ -217,12 +218,12 @@ line=''
 while :; do
   woken='' part=''
   if IFS= read -r part; then
-    look_around # A launcher that died unseen must be reported before it is given code.
+    report_exits # A launcher that died unseen must be reported before it is given code.
     eval "$line$part"
     line=''
   else
     line=$line$part
     [ -n "$woken" ] || exit
   fi
-  look_around
+  report_exits
 done

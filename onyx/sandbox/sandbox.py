@@ -1,38 +1,38 @@
 """A container that is ready for code: it takes files, runs steps, and says how each one ended."""
 
 import asyncio
-import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Literal, Self
 
-from onyx.archive import FOLDER, PIPE, File, pack
 from onyx.backends import Backend, Container
-from onyx.errors import Unavailable
-from onyx.languages.language import Language
-from onyx.sandbox.capture import Capture
-from onyx.sandbox.link import Link, Lost, Output, Refused, command
-from onyx.sandbox.reports import Report
-from onyx.scripts import read_script
+from onyx.model import DriverRefused, File, SandboxError, SandboxLost, SandboxSpec, Unavailable
+from onyx.sandbox import protocol
+from onyx.sandbox.connection import DriverConnection, Output, Sink, ignore
+from onyx.sandbox.protocol import ENDS_OF_A_STEP, Command, Event, Listing, Report
+from onyx.util.capture import Capture
+from onyx.util.units import KIB, MIB
 
 Ending = Literal["exit", "timeout", "output_limit", "out_of_memory"]
 
-_BOOT, _DRIVER = (read_script(__package__, name) for name in ("boot.sh", "driver.sh"))
-COMMAND = ("sh", "-c", _BOOT, "sh", _DRIVER)
-_LAYOUT = {
-    "/onyx/build": FOLDER,
-    "/onyx/out": FOLDER,
-    "/onyx/stdin": File(),
-    "/onyx/jobs": PIPE,
-    "/onyx/replies": PIPE,
-}
-_ENDS = ("exited", "finished", "missing")
-_INLINE = 4096
-_CHORE_SECONDS = 30
+_INLINE = 4 * KIB
+_LISTING_BYTES = 16 * MIB
+_DRIVER_SECONDS = 30
 _INTERRUPT_SECONDS = 1
 _STOP_SECONDS = 1.5
 _GRACE_SECONDS = 3
+
+
+class State(Enum):
+    FRESH = auto()  # No code has run. A launcher, if there is one, waits for its first job.
+    RUNNING = auto()
+    WAITING = auto()  # The launcher waits for another job.
+    PAUSED = auto()  # The launcher is frozen, with its variables, until a session's next call.
+    STOPPED = auto()  # Only the driver is left, and the files.
+    GONE = auto()
 
 
 @dataclass(frozen=True)
@@ -47,209 +47,206 @@ class Outcome:
 
 
 class Sandbox:
-    def __init__(self, language: Language, container: Container) -> None:
-        self.language = language
-        self._link = Link(container)
-        self._used = False
-        self._launched = False
-        self.paused = False
-        """Whether a runtime waits, with its variables, for a session's next call."""
+    """Drives one container. Its owner is the pool, then a lease, and then perhaps a session."""
+
+    def __init__(self, spec: SandboxSpec, container: Container) -> None:
+        self.spec, self._container = spec, container
+        self._driver = DriverConnection(container)
+        self._state = State.FRESH
 
     @classmethod
-    async def start(cls, backend: Backend, language: Language) -> Self:
-        return await cls.boot(language, await backend.start(language, COMMAND))
-
-    @classmethod
-    async def boot(cls, language: Language, container: Container) -> Self:
-        """Takes over a container that was started with `COMMAND`."""
-        sandbox = cls(language, container)
-        try:
+    async def start(cls, backend: Backend, spec: SandboxSpec) -> Self:
+        sandbox = cls(spec, await backend.start(spec.container, protocol.ENTRYPOINT))
+        with sandbox.discarded_on_failure():
             await sandbox._boot()
-        except BaseException:
-            sandbox.discard()
-            raise
         return sandbox
 
     @property
-    def alive(self) -> bool:
-        return self._link.container.alive
+    def state(self) -> State:
+        return self._state if self.alive else State.GONE
 
     @property
-    def untidy(self) -> bool:
+    def alive(self) -> bool:
+        return self._container.alive
+
+    @property
+    def seconds_left(self) -> float:
+        """How long until its backend ends it, whatever it is doing."""
+        return self._container.expires - time.monotonic()
+
+    @property
+    def has_files(self) -> bool:
         """Whether the last step left any file besides the source."""
-        return self._link.latest.untidy
+        return self._driver.latest.has_files
 
     def discard(self) -> None:
-        self._link.container.discard()
+        self._container.discard()
 
-    async def idle(self, seconds: float) -> None:
+    @contextmanager
+    def discarded_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.discard()
+            raise
+
+    async def keep_alive(self, seconds: float) -> None:
         """Lets the container live this long even if the host falls silent, and little longer."""
-        await self._link.send(_deadline(seconds + 60))
+        with suppress(SandboxLost):
+            await self._driver.send(protocol.deadline(seconds + 60))
 
-    async def write(self, entries: Mapping[str, File]) -> None:
+    async def write(self, files: Mapping[str, File]) -> None:
         """Writes files by absolute path."""
-        archive = pack(entries)
-        await self._chore(command("unpack", len(archive)), payload=archive)
+        await self._tell(protocol.unpack(files))
 
-    async def write_source(self, name: str, code: str) -> None:
-        path, naming = f"{self.language.workspace}/{name}", f"main={command(name)}"
-        source = File(code.encode(), self.language.traits.source_mode)
+    async def write_source(self, name: str, code: str, mode: int) -> None:
+        path = f"{self.spec.container.workdir}/{name}"
         # The shell reads a line a byte at a time, and would block on a pipe left under that name.
         short = len(code) < _INLINE and "\0" not in code and "/" not in name
-        if short and not self._used and source.mode == File.mode:
-            await self._chore(naming, command("put", path, code))
+        if short and mode == File.mode and self._state is State.FRESH:
+            write = protocol.write_text(path, code)
         else:
-            await self._link.send(naming)
-            await self.write({path: source})
+            write = protocol.unpack({path: File(code.encode(), mode)})
+        await self._tell(protocol.set_source(name), write)
 
-    async def feed(self, stdin: bytes) -> None:
-        await self._chore(command("feed", len(stdin)), payload=stdin)
+    async def write_stdin(self, data: bytes) -> None:
+        await self._tell(protocol.write_stdin(data))
 
-    async def borrow(self, packages: str) -> bool:
-        """Makes this set of the cache importable. False if it is not there."""
-        try:
-            await self._chore(command("borrow", packages))
-        except Refused:
-            return False
-        return True
+    async def link_packages(self, package_set: str) -> None:
+        """Makes this set of the cache importable. Raises `DriverRefused` if it is not there."""
+        await self._tell(protocol.link_packages(package_set))
 
-    async def wake(self, old_source: str) -> None:
-        """Readies a session's sandbox for another call. A fresh one is ready as it is."""
-        limits = self.language.limits
-        if (
-            self._link.container.expires
-            < time.monotonic() + limits.compile_timeout + limits.max_timeout
-        ):
-            raise Lost("it was too near its deadline for another call")
-        if self._used:
-            if not self.paused:
-                await self._stop(Output(lambda _: None, lambda _: None))
-            await self._chore(command("forget", old_source))
-            await self._launch()
+    async def reset(self, old_source: str) -> None:
+        """Clears away a session's last call. Files stay, and so does a paused launcher."""
+        if self._state is not State.PAUSED:
+            await self._stop(Output(ignore, ignore))
+        await self._tell(protocol.clear_call(old_source))
+        if self.spec.launcher and self._state is State.STOPPED:
+            await self._tell(protocol.start_launcher(self.spec.launcher))
+            self._state = State.WAITING
 
-    async def run(self, argv: Sequence[str], seconds: float, output: Output) -> Outcome:
-        """One of the executor's commands, which is a job for its launcher if it has one."""
-        verb = "ask" if self.language.executor.launcher else "start"
-        return await self._step(verb, argv, seconds, output)
+    async def run(
+        self, argv: Sequence[str], seconds: float, output: Output, *, keep_runtime: bool = False
+    ) -> Outcome:
+        """Runs a command, which is a job for the launcher if there is one.
 
-    async def run_and_pause(self, job: Sequence[str], seconds: float, output: Output) -> Outcome:
-        """A job that the launcher outlives. It is interrupted, and killed only if that fails."""
-        outcome = await self._step("ask", job, seconds, output, gently=True)
-        self.paused = self._launched and self.alive
-        if self.paused:
-            await self._link.send("pause")
+        With `keep_runtime` the launcher is paused afterwards. At a limit it is then interrupted,
+        and killed only if that fails.
+        """
+        command = protocol.send_job(argv) if self.spec.launcher else protocol.start(argv)
+        self._state = State.RUNNING
+        outcome = await self._step(command, seconds, output, argv[0], gently=keep_runtime)
+        if self.state is State.RUNNING:
+            self._state = State.PAUSED if keep_runtime else State.WAITING
+            if keep_runtime:
+                await self._driver.send(protocol.PAUSE)
         return outcome
 
-    async def execute(self, argv: Sequence[str], seconds: float, output: Output) -> Outcome:
-        """Any command of the image. When it ends, so does every other process."""
-        return await self._step("start", argv, seconds, output)
+    async def start_service(self, argv: Sequence[str], errors: Sink) -> bool:
+        """Starts a command beside the program. False if it failed at once."""
+        return await self._helper(protocol.start_service(argv), Output(errors, errors))
 
-    async def assist(self, *words: object, output: Output) -> bool:
-        """One of the driver's own helpers. False if it failed or wrote too much."""
-        outcome = await self._step("assist", words, _CHORE_SECONDS, output)
-        return outcome.exit_code == 0
+    async def list_files(self, digest_up_to: int) -> Listing:
+        """Lists the workspace and the launcher's notes."""
+        text = bytearray()
+        output = Output(text.extend, ignore, _LISTING_BYTES)
+        complete = await self._helper(protocol.list_files(digest_up_to), output)
+        return protocol.parse_listing(bytes(text), complete)
+
+    async def read_files(self, paths: Sequence[str], size: int, sink: Sink) -> None:
+        """Streams these files end to end, and gives up if they are much more than `size` bytes."""
+        await self.write({protocol.WANTED: File("\0".join(paths).encode())})
+        await self._helper(protocol.read_files(), Output(sink, ignore, size + KIB))
 
     async def _boot(self) -> None:
-        language = self.language
-        support = {f"/onyx/support/{path}": file for path, file in language.support.items()}
+        support = {f"{protocol.SUPPORT}/{path}": file for path, file in self.spec.support}
         try:
-            await self.write(_LAYOUT | support)
-            await self._launch()
-        except Lost as lost:
-            cause = "it ran out of memory" if await self._ran_out_of_memory() else lost
+            await self.write(protocol.LAYOUT | support)
+            if self.spec.launcher:
+                await self._tell(protocol.start_launcher(self.spec.launcher))
+        except SandboxError as error:
+            name = self.spec.container.image.name
+            cause = "it ran out of memory" if await self._ran_out_of_memory() else error
             raise Unavailable(
-                f"The {language.name} sandbox did not start: {cause}. "
-                f"`onyx doctor {language.name}` checks the engine and the image."
+                f"The {name} sandbox did not start: {cause}. "
+                f"`onyx doctor {name}` checks the engine and the image."
             ) from None
 
-    async def _launch(self) -> None:
-        launcher = self.language.executor.launcher
-        if launcher and not self._launched:
-            await self._chore(f"{command('start', *launcher)} && ask")
-            self._launched = True
-
-    async def _chore(self, *commands: str, payload: bytes = b"") -> None:
-        """Something that the driver does before any of the call's code runs."""
+    async def _tell(self, *commands: Command) -> None:
+        """Has the driver do something that runs none of the call's code, and raises if it fails."""
         said = Capture(1000)
-        output = Output(said.write, said.write)
-        sending = asyncio.create_task(self._link.send(*commands, payload=payload))
+        output, nudge = Output(said.write, said.write), not commands[-1].payload
+        sending = asyncio.create_task(self._driver.send(*commands))
         try:
-            report = await self._link.wait(_ENDS, output, _CHORE_SECONDS, nudge=not payload)
-        except Lost as lost:
-            raise Lost(said.text().strip() or lost) from None
+            report = await self._driver.wait(ENDS_OF_A_STEP, output, _DRIVER_SECONDS, nudge=nudge)
+        except SandboxLost as lost:
+            raise SandboxLost(said.text().strip() or lost) from None
         finally:
             sending.cancel()
             await asyncio.gather(sending, return_exceptions=True)
+        cause = said.text().strip()
         if not report:
-            raise Lost("it did not answer")
-        if report.event == "missing":
-            raise self._missing(self.language.executor.launcher[0])
-        if report.event == "exited":
-            raise Lost(said.text().strip() or f"its runtime ended with status {report.status}")
+            raise SandboxLost("it did not answer")
+        if report.event == Event.MISSING:
+            raise self._missing(self.spec.launcher[0])
+        if report.event == Event.EXITED:
+            raise SandboxLost(cause or f"its runtime ended with status {report.status}")
         if report.status:
-            raise Refused(said.text().strip() or "its files have been tampered with")
+            raise DriverRefused(cause or "its files have been tampered with")
+
+    async def _helper(self, command: Command, output: Output) -> bool:
+        """Runs one of the driver's helpers. False if it failed or wrote too much."""
+        return (await self._step(command, _DRIVER_SECONDS, output, "sh")).exit_code == 0
 
     async def _step(
-        self,
-        verb: str,
-        words: Sequence[object],
-        seconds: float,
-        output: Output,
-        gently: bool = False,
+        self, command: Command, seconds: float, output: Output, program: str, gently: bool = False
     ) -> Outcome:
-        before, began = self._link.latest, time.monotonic()
+        """Waits for a command that starts a process, and stops it at either limit."""
+        before, began = self._driver.latest, time.monotonic()
         ending: Ending = "exit"
-        self._used = True
         try:
             # The timer comes first: once the program runs, it may leave no process to spare.
-            await self._link.send(_deadline(seconds + _GRACE_SECONDS), command(verb, *words))
-            report = await self._link.wait(_ENDS, output, seconds)
+            await self._driver.send(protocol.deadline(seconds + _GRACE_SECONDS), command)
+            report = await self._driver.wait(ENDS_OF_A_STEP, output, seconds)
             elapsed = time.monotonic() - began
             if not report:
                 ending = "output_limit" if output.allowance < 0 else "timeout"
                 if not (gently and await self._interrupt(output)):
                     await self._stop(output)
-            elif report.event == "missing":
-                raise self._missing(words[0])
-            elif report.event == "exited":
-                self._launched = self.paused = False
-        except Lost:
+            elif report.event == Event.MISSING:
+                self._state = State.STOPPED
+                raise self._missing(program)
+            elif report.event == Event.EXITED:
+                self._state = State.STOPPED
+        except SandboxLost:
             if not await self._ran_out_of_memory():
                 raise
             return Outcome("out_of_memory", None, time.monotonic() - began, None, None, True)
-        return _outcome(ending, report, elapsed, before, self._link.latest)
+        return _outcome(ending, report, elapsed, before, self._driver.latest)
 
     async def _interrupt(self, output: Output) -> bool:
-        await self._link.send("interrupt")
-        report = await self._link.wait(
-            _ENDS, Output(output.stdout, output.stderr), _INTERRUPT_SECONDS
-        )
-        return report is not None and report.event == "finished"
+        await self._driver.send(protocol.INTERRUPT)
+        report = await self._driver.wait(ENDS_OF_A_STEP, output.unlimited(), _INTERRUPT_SECONDS)
+        return report is not None and report.event == Event.FINISHED
 
     async def _stop(self, output: Output) -> None:
         """Kills every process, and takes in what they had written by then."""
-        self._launched = self.paused = False
-        await self._link.send("stop")
-        if not await self._link.wait(
-            ["stopped"], Output(output.stdout, output.stderr), _STOP_SECONDS
-        ):
-            reachable = self._link.container.reachable()
+        self._state = State.STOPPED
+        await self._driver.send(protocol.STOP)
+        if not await self._driver.wait([Event.STOPPED], output.unlimited(), _STOP_SECONDS):
             self.discard()
-            if not await reachable:
-                raise Lost("the engine stopped answering")
+            if not await self._container.reachable():
+                raise SandboxLost("the engine stopped answering")
 
     async def _ran_out_of_memory(self) -> bool:
-        return not self.alive and await self._link.container.ran_out_of_memory()
+        return not self.alive and await self._container.ran_out_of_memory()
 
-    def _missing(self, program: object) -> Unavailable:
+    def _missing(self, program: str) -> Unavailable:
+        image = self.spec.container.image
         return Unavailable(
-            f"The image of {self.language.name} ({self.language.image}) has no `{program}`. "
+            f"The image of {image.name} ({image.base}) has no `{program}`. "
             "Correct the image or the command."
         )
-
-
-def _deadline(seconds: float) -> str:
-    return command("deadline", math.ceil(seconds))
 
 
 def _outcome(

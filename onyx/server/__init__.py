@@ -1,4 +1,4 @@
-"""The MCP server: one tool, over a runner."""
+"""The MCP server: one tool, and all that is particular to MCP's clients."""
 
 import os
 

@@ -1,56 +1,56 @@
-"""What the model is told about the tool, from the registry and the configuration."""
+"""What the model is told about the tool, from the catalog and the configuration."""
 
 import json
 from typing import Any
 
 from onyx.config.schema import Limits
+from onyx.installers import INSTALLERS
+from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
-from onyx.languages.registry import Registry
 from onyx.run.request import offered
-from onyx.units import show_size
-from onyx.words import some
+from onyx.util.units import show_size
+from onyx.util.words import short_list
 
 # Clients cut a longer description, and every byte is paid for in every conversation.
 _CHARACTERS, _BYTES_WITH_SCHEMA = 2000, 4000
 
 
-def description(registry: Registry) -> str:
-    """With many languages, what is said of each shrinks until the whole fits."""
-    room = min(_CHARACTERS, _BYTES_WITH_SCHEMA - len(json.dumps(input_schema(registry)))) - 1
-    limits = registry.settings.limits
+def description(catalog: Catalog) -> str:
+    """The tool's description. What is said of each language shrinks until the whole fits."""
+    room = min(_CHARACTERS, _BYTES_WITH_SCHEMA - len(json.dumps(input_schema(catalog)))) - 1
+    limits = catalog.settings.limits
     for width in range(400, -1, -10):
-        lines = [_line(language, limits, width) for language in registry]
-        text = "\n".join([*_preamble(registry), "Languages:", *lines]).encode()
+        lines = [_line(language, limits, width) for language in catalog]
+        text = "\n".join([*_preamble(catalog), "Languages:", *lines]).encode()
         if len(text) <= room:
             break
     return text[:room].decode(errors="ignore")
 
 
-def input_schema(registry: Registry) -> dict[str, Any]:
-    settings, strings = registry.settings, {"type": "array", "items": {"type": "string"}}
-    installable = ", ".join(each.name for each in registry if each.executor.installer)
+def input_schema(catalog: Catalog) -> dict[str, Any]:
+    settings = catalog.settings
+    installable = ", ".join(each.name for each in catalog if each.installer)
+    registries = " or ".join(each.registry for each in INSTALLERS.values())
     allowed = settings.packages.allow
-    binary = {
-        "type": "object",
-        "properties": {"base64": {"type": "string"}},
-        "required": ["base64"],
-    }
     roots = [str(root) for root in settings.files.project_roots]
+    text = {"type": "string"}
+    strings = {"type": "array", "items": text}
+    binary = {"type": "object", "properties": {"base64": text}, "required": ["base64"]}
     properties = {
-        "language": {"type": "string", "enum": [language.name for language in registry]},
+        "language": {"type": "string", "enum": [language.name for language in catalog]},
         "code": {"type": "string", "description": "The program's source"},
         "stdin": {"type": "string", "description": "Its standard input"},
         "args": {**strings, "description": "Its arguments"},
         "timeout": {"type": "number", "description": "Seconds for the run"},
         "files": {
             "type": "object",
-            "additionalProperties": {"anyOf": [{"type": "string"}, binary]},
+            "additionalProperties": {"anyOf": [text, binary]},
             "description": "Relative path to content, written first. Sources get built too.",
         },
         "packages": {
             **strings,
-            "description": f'PyPI or npm packages, such as ["pandas"], for {installable}'
-            + ("" if allowed is None else f". Allowed: {some(allowed, 20)[:300] or 'none'}"),
+            "description": f'{registries} packages, such as ["pandas"], for {installable}'
+            + ("" if allowed is None else f". Allowed: {short_list(allowed, 20)[:300] or 'none'}"),
         },
         "session": {
             "type": "string",
@@ -59,7 +59,7 @@ def input_schema(registry: Registry) -> dict[str, Any]:
         },
         "project": {
             "type": "string",
-            "description": f"A directory under {some(roots, 4)}. A copy becomes the working "
+            "description": f"A directory under {short_list(roots, 4)}. A copy becomes the working "
             "directory, and the result has a diff; the original never changes.",
         },
     }
@@ -70,33 +70,30 @@ def input_schema(registry: Registry) -> dict[str, Any]:
     }
 
 
-def annotations(registry: Registry) -> dict[str, bool]:
-    """The most cautious that any language calls for."""
-    hints = [language.traits.hints for language in registry]
-    networked = any(language.settings.network != "none" for language in registry)
-    saves, remembers = registry.settings.files.output_dir, registry.settings.sessions.most
-    destructive = networked or any(each.destructive for each in hints)
+def annotations(catalog: Catalog) -> dict[str, bool]:
+    """The tool's annotations: the most cautious that any language calls for."""
+    effects = [language.effects for language in catalog]
+    networked = any(language.settings.network != "none" for language in catalog)
+    saves, remembers = catalog.settings.files.output_dir, catalog.settings.sessions.most
+    destructive = networked or any(each.destructive for each in effects)
     return {
-        "read_only_hint": not (destructive or saves) and all(each.read_only for each in hints),
+        "read_only_hint": not (destructive or saves) and all(each.read_only for each in effects),
         "destructive_hint": destructive,
         "idempotent_hint": not (networked or saves or remembers)
-        and all(each.idempotent for each in hints),
-        "open_world_hint": networked or any(each.external for each in hints),
+        and all(each.idempotent for each in effects),
+        "open_world_hint": networked or any(each.external for each in effects),
     }
 
 
-def _preamble(registry: Registry) -> list[str]:
-    settings = registry.settings
+def _preamble(catalog: Catalog) -> list[str]:
+    settings = catalog.settings
     unless = " without a `session`" if settings.sessions.most else ""
-    networked = [
-        f"{each.name} ({each.settings.network})"
-        for each in registry
-        if each.settings.network != "none"
-    ]
+    networks = {each.name: each.settings.network for each in catalog}
+    networked = [f"{name} ({network})" for name, network in networks.items() if network != "none"]
     return [
         "Runs a whole program in a fresh, locked-down container and returns its output and a "
         f"verdict. Nothing persists between calls{unless}. "
-        f"There is no network{f', except in {some(networked)}' * bool(networked)}.",
+        f"There is no network{f', except in {short_list(networked)}' * bool(networked)}.",
         "Files written to the working directory come back, small text inline"
         f"{', and are saved for the user' * bool(settings.files.output_dir)}. "
         "PNG and JPEG files and matplotlib figures come back as images.",
@@ -119,14 +116,14 @@ def _line(language: Language, overall: Limits, width: int) -> str:
         return f"- {language.name}"
     settings, about = language.settings, " ".join(language.executor.description.split())
     facts = {
-        "needs in `files`": list(language.traits.required_files),
+        "needs in `files`": list(language.required_files),
         "has": list(language.packages),
         "read-only data in": [mount.target for mount in settings.mounts],
         "granted": list(settings.grant),
     }
     notes = [
         about if len(about) <= width else f"{about[:width]}…",
-        *(f"{label} {some(names)}" for label, names in facts.items() if names),
+        *(f"{label} {short_list(names)}" for label, names in facts.items() if names),
         *(limit for limit in _limits(language.limits) if limit not in _limits(overall)),
     ]
     version = f" ({language.version})" if language.version else ""

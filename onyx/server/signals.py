@@ -7,9 +7,8 @@ import signal
 async def until_signalled(serving: asyncio.Task[None]) -> None:
     """Returns at SIGINT or SIGTERM, or when `serving` ends by itself."""
     loop = asyncio.get_running_loop()
-    signalled = asyncio.Event()
+    over = asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(signalled.set))
-    waiting = asyncio.create_task(signalled.wait())
-    await asyncio.wait([serving, waiting], return_when=asyncio.FIRST_COMPLETED)
-    waiting.cancel()
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(over.set))
+    serving.add_done_callback(lambda _: over.set())
+    await over.wait()

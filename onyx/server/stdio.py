@@ -4,16 +4,17 @@ import asyncio
 import os
 import sys
 
-from fastmcp import FastMCP
-
-from onyx.run.runner import Runner
+from onyx.api.service import Service
 from onyx.server.signals import until_signalled
+from onyx.server.tool import make_server
 
 
-async def serve_stdio(server: FastMCP, runner: Runner) -> None:
+async def serve_stdio(service: Service) -> None:
+    service.warm_up()
+    server = make_server(service)
     serving = asyncio.create_task(server.run_stdio_async(show_banner=False, log_level="WARNING"))
     await until_signalled(serving)
-    await runner.close()
+    await service.close()
     if not serving.done():
         # The transport is blocked in a read of stdin that nothing can cancel.
         sys.stderr.flush()

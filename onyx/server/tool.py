@@ -2,88 +2,74 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable, Coroutine
-from dataclasses import dataclass
-from functools import partial
 from importlib.metadata import version
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from fastmcp import FastMCP
 from fastmcp.server.dependencies import get_context, get_http_request
 from fastmcp.tools import Tool, ToolResult
 from mcp.types import ToolAnnotations
-from pydantic import Field
 
-from onyx.background import in_thread
-from onyx.errors import OnyxError, OutcomeUnknown, explain
-from onyx.languages.registry import Registry
+from onyx.api.service import Service
+from onyx.model import OnyxError, explain
 from onyx.run.request import parse_request
-from onyx.run.result import Result
-from onyx.run.runner import Runner
+from onyx.server.arguments import normalize
 from onyx.server.describe import annotations, description, input_schema
-from onyx.server.render import as_error, as_reply
+from onyx.server.render import as_tool_result
+from onyx.server.reply import Reply, reply_for
+from onyx.util.background import in_thread
+
+_PATIENCE = 50  # Clients give up after about 60 s.
 
 
-@dataclass(frozen=True)
-class Visit:
-    """An HTTP request's caller, and the end of that request."""
-
+class HttpCall(NamedTuple):
     caller: str
-    over: asyncio.Future[None]
+    ended: asyncio.Future[None]
+    """Done once it has been answered, or its client has gone."""
 
 
-class _RawTool(Tool):
-    """Hands the arguments over as they came, since clients stray from the schema."""
+def make_server(service: Service) -> FastMCP:
+    class RunCode(Tool):
+        """Hands the arguments over as they came, since clients stray from the schema."""
 
-    handler: Callable[[dict[str, Any]], Awaitable[ToolResult]] = Field(exclude=True)
+        async def run(self, arguments: dict[str, Any]) -> ToolResult:
+            return await _run_code(service, arguments)
 
-    async def run(self, arguments: dict[str, Any]) -> ToolResult:
-        return await self.handler(arguments)
-
-
-def make_server(registry: Registry, runner: Runner) -> FastMCP:
-    async def run_code(arguments: dict[str, Any]) -> ToolResult:
-        context, ticks, visit = get_context(), itertools.count(1), _visit()
-
-        async def progress(message: str) -> None:
-            await context.report_progress(next(ticks), message=message)
-
-        try:
-            request = parse_request(arguments, registry, visit.caller if visit else None)
-            run = runner.run(request, progress)
-            result = await (_while_awaited(run, visit) if visit else run)
-        except OnyxError as error:
-            return as_error(explain(error))
-        return await in_thread(partial(as_reply, result)) if result.pictures else as_reply(result)
-
-    tool = _RawTool(
+    catalog = service.catalog
+    tool = RunCode(
         name="run_code",
         title="Run code",
-        description=description(registry),
-        parameters=input_schema(registry),
-        output_schema=Result.model_json_schema(mode="serialization"),
-        annotations=ToolAnnotations.model_validate(annotations(registry)),
-        handler=run_code,
+        description=description(catalog),
+        parameters=input_schema(catalog),
+        output_schema=Reply.model_json_schema(mode="serialization"),
+        annotations=ToolAnnotations.model_validate(annotations(catalog)),
     )
     return FastMCP("onyx", version=version("onyx-mcp"), tools=[tool])
 
 
-def _visit() -> Visit | None:
+async def _run_code(service: Service, arguments: dict[str, Any]) -> ToolResult:
+    context, ticks, http = get_context(), itertools.count(1), _http_call()
+
+    async def progress(message: str) -> None:
+        await context.report_progress(next(ticks), message=message)
+
     try:
-        scope = get_http_request().scope
+        request = parse_request(normalize(arguments), service.catalog, http and http.caller)
+        with service.start(request, _PATIENCE) as run:
+            if http:  # On the older protocol, nothing else tells that the client has gone.
+                http.ended.add_done_callback(lambda _: run.stop())
+            result = await run.result(progress)
+    except OnyxError as error:
+        return ToolResult(explain(error), is_error=True)
+
+    def render() -> ToolResult:
+        return as_tool_result(reply_for(result, bool(service.catalog.settings.files.output_dir)))
+
+    return await in_thread(render) if result.pictures else render()
+
+
+def _http_call() -> HttpCall | None:
+    try:
+        return cast(HttpCall, get_http_request().scope["onyx"])
     except RuntimeError:
         return None
-    return cast(Visit, scope["onyx"])
-
-
-async def _while_awaited(run: Coroutine[Any, Any, Result], visit: Visit) -> Result:
-    """On the older protocol, nothing else would stop the run of a client that has gone."""
-    task = asyncio.create_task(run)
-    try:
-        ends: list[asyncio.Future[Any]] = [task, visit.over]
-        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
-        if not task.done():
-            raise OutcomeUnknown("The client went away.")
-        return task.result()
-    finally:
-        task.cancel()

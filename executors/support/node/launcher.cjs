@@ -90,5 +90,5 @@ require('node:util').format('%s', [{}]); // Loads now what console.log would loa
 
 reply(0);
 const job = nextJob();
-if (job[0] === 'converse') require('./session.cjs')(job, { reply, nextJob, syntaxError });
+if (job[0] !== 'run') require('./session.cjs')(job, { reply, nextJob, syntaxError });
 else run(job[1], job.slice(2));

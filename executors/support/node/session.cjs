@@ -65,7 +65,7 @@ function prepareGlobals(file, args) {
   Object.defineProperty(process, 'stdin', { get, configurable: true });
 }
 
-module.exports = function converse(firstJob, { reply, nextJob, syntaxError }) {
+module.exports = function runSession(firstJob, { reply, nextJob, syntaxError }) {
   const session = new inspector.Session();
   session.connect();
   let settled;

@@ -105,9 +105,9 @@ def launch() -> int:
     job = next_job()
     if job[0] == "run":
         return run(main, job[1], job[2:])
-    from onyx_session import converse
+    from onyx_session import run_session
 
-    return converse(job, lambda source, args: run(main, source, args), reply, next_job)
+    return run_session(job, lambda source, args: run(main, source, args), reply, next_job)
 
 
 if __name__ == "__main__":

@@ -15,16 +15,16 @@ from onyx.backends import Capacity, Container
 from onyx.backends.docker import caps, restricted
 from onyx.backends.docker.container import Attachment, DockerContainer
 from onyx.backends.docker.engine import Engine
+from onyx.backends.docker.images.on_demand import OnDemand
+from onyx.backends.docker.images.store import find_image
 from onyx.backends.docker.info import EngineInfo
 from onyx.backends.docker.lockdown import container_config
 from onyx.backends.owner import SERVER, is_dead, new_owner
-from onyx.background import Chores, Progress
 from onyx.config.schema import EngineSettings
-from onyx.errors import Unavailable
-from onyx.images.on_demand import OnDemand
-from onyx.images.store import find_image
-from onyx.languages.language import Language
-from onyx.log import log
+from onyx.model import ContainerSpec, Unavailable
+from onyx.util.background import BackgroundTasks
+from onyx.util.deadline import Deadline
+from onyx.util.log import log
 
 _START_PATIENCE = 20
 _NEVER_STARTED = 3600
@@ -37,35 +37,35 @@ class DockerBackend:
         self._engine = Engine()
         self._images = OnDemand(self._engine)
         self._labels = new_owner()
-        self._chores = Chores()
+        self._tasks = BackgroundTasks()
         self._info = EngineInfo({})
         self._checked_at: int | None = None
         self._in_use: dict[str, DockerContainer | None] = {}
 
     async def connect(self) -> Capacity:
         if self._checked_at != self._engine.failures:
-            self._info = EngineInfo(await self._engine.call(lambda api: api.info()))
+            self._info = await self._engine.info()
             caps.check_engine(self._info, self._settings)
             if self._checked_at != self._engine.failures:
                 self._checked_at = self._engine.failures
-                self._chores.start(self._sweep())
+                self._tasks.start(self._sweep())
         return Capacity(self._info.raw["NCPU"], self._info.raw["MemTotal"])
 
     async def check(self) -> None:
         await self._engine.call(lambda api: api.ping())
         await self.connect()
 
-    async def provide(self, language: Language, progress: Progress) -> None:
-        if language.settings.network == "restricted":
+    async def provide(self, spec: ContainerSpec, deadline: Deadline) -> None:
+        if spec.network == "restricted":
             restricted.check_enforceable(self._info)
-            await self._images.provide(restricted.firewall_for(language), progress)
-        await self._images.provide(language, progress)
+            await self._images.provide(restricted.FIREWALL, deadline)
+        await self._images.provide(spec.image, deadline)
 
-    async def start(self, language: Language, command: Sequence[str]) -> Container:
+    async def start(self, spec: ContainerSpec, command: Sequence[str]) -> Container:
         await self.connect()
-        name = f"onyx-{language.name}-{uuid.uuid4().hex[:12]}"
+        name = f"onyx-{spec.image.name}-{uuid.uuid4().hex[:12]}"
         self._in_use[name] = None
-        starting = self._chores.start(self._start(name, language, command))
+        starting = self._tasks.start(self._start(name, spec, command))
         try:
             return await asyncio.shield(starting)
         except asyncio.CancelledError:
@@ -74,14 +74,13 @@ class DockerBackend:
             raise
 
     async def close(self) -> None:
-        for name, container in list(self._in_use.items()):
-            if container:
-                self._discard(name)
-        await self._chores.finish(3)
+        for name in list(self._in_use):
+            self._discard(name)
+        await self._tasks.finish(3)
 
-    async def _start(self, name: str, language: Language, command: Sequence[str]) -> Container:
+    async def _start(self, name: str, spec: ContainerSpec, command: Sequence[str]) -> Container:
         try:
-            create = partial(self._create, name, language, command)
+            create = partial(self._create, name, spec, command)
             attachment = await self._engine.call(create, _START_PATIENCE)
         except Unavailable as error:
             self._release(name)
@@ -92,25 +91,25 @@ class DockerBackend:
         return container
 
     def _create(
-        self, name: str, language: Language, command: Sequence[str], api: APIClient
+        self, name: str, spec: ContainerSpec, command: Sequence[str], api: APIClient
     ) -> Attachment:
-        image = find_image(api, language)
+        image = find_image(api, spec.image)
         if not image:
-            self._images.forget(language)
-            raise Unavailable(f"The {language.name} image was removed. Call again to fetch it.")
-        if language.settings.network == "restricted":
+            self._images.mark_missing(spec.image)
+            raise Unavailable(f"The {spec.image.name} image was removed. Call again to fetch it.")
+        if spec.network == "restricted":
             restricted.check_enforceable(self._info)
-            restricted.enforce(api, language, self._labels | {_HELPS: name})
+            restricted.enforce(api, self._labels | {_HELPS: name})
         engine, settings = self._info, self._settings
         command = caps.showing_limits(command) if engine.is_podman else command
-        config = container_config(language, command, image, engine, settings)
+        config = container_config(spec, command, image, engine, settings)
         created = api.create_container_from_config(config | {"Labels": self._labels}, name)
         caps.check_warnings(created.get("Warnings") or (), engine, settings)
         attachment = Attachment(api, name)  # Before the start: earlier output can be lost.
         try:
             api.start(name)
             if engine.is_podman:
-                caps.check_limits(attachment.first_line(), language.limits, engine, settings)
+                caps.check_limits(attachment.first_line(), spec, engine, settings)
         except BaseException:
             attachment.close()
             raise
@@ -125,12 +124,11 @@ class DockerBackend:
     def _release(self, name: str) -> None:
         if name in self._in_use:
             del self._in_use[name]
-            self._chores.start(self._engine.call(partial(_remove, name=name)))
+            self._tasks.start(self._engine.call(partial(_remove, name=name)))
 
     async def _sweep(self) -> None:
-        found = await self._engine.call(
-            lambda api: api.containers(all=True, filters={"label": SERVER})
-        )
+        labelled = {"label": SERVER}
+        found = await self._engine.call(lambda api: api.containers(all=True, filters=labelled))
         for container in filter(self._is_orphan, found):
             log.info("removing an orphan", container=container["Id"][:12])
             await self._engine.call(partial(_remove, name=container["Id"]))
@@ -141,10 +139,8 @@ class DockerBackend:
             names = [name.lstrip("/") for name in container["Names"]]
             return self._in_use.keys().isdisjoint([*names, labels.get(_HELPS)])
         # A running container ends with its server by itself. One that never started does not.
-        stillborn = (
-            container["State"] == "created" and time.time() - container["Created"] > _NEVER_STARTED
-        )
-        return stillborn or is_dead(labels)
+        age = time.time() - container["Created"]
+        return (container["State"] == "created" and age > _NEVER_STARTED) or is_dead(labels)
 
 
 def _remove(api: APIClient, name: str) -> None:

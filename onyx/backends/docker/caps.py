@@ -9,9 +9,9 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from onyx.backends.docker.info import EngineInfo
-from onyx.config.schema import Cap, EngineSettings, Limits
-from onyx.errors import Unavailable
-from onyx.scripts import read_script
+from onyx.config.schema import Cap, EngineSettings
+from onyx.model import ContainerSpec, Unavailable
+from onyx.util.scripts import read_script
 
 _SCRIPT = read_script(__package__, "caps.sh")
 _CONTROLLERS: dict[str, Cap] = {
@@ -62,21 +62,21 @@ def showing_limits(command: Sequence[str]) -> list[str]:
     return ["sh", "-c", _SCRIPT, "sh", *command]
 
 
-def check_limits(line: str, limits: Limits, engine: EngineInfo, settings: EngineSettings) -> None:
-    """Refuses a container whose own view of its limits is looser than `limits`."""
+def check_limits(
+    line: str, spec: ContainerSpec, engine: EngineInfo, settings: EngineSettings
+) -> None:
+    """Refuses a container whose own view of its limits is looser than `spec`."""
     seen = {name: int(value) for name, value in re.findall(r"(\S+)=(\d+)", line)}
 
     def within(name: str, limit: float) -> bool:
         return seen.get(name, math.inf) <= limit
 
-    quota = math.ceil(limits.cpus * _CPU_PERIOD)
+    quota = math.ceil(spec.cpus * _CPU_PERIOD)
     enforced: dict[Cap, bool] = {
         "cpus": within("cpu.max", quota) or within("cpu.cfs_quota_us", quota),
-        "memory": within("memory.max", limits.memory)
-        or within("memory.limit_in_bytes", limits.memory),
-        "swap": within("memory.swap.max", 0)
-        or within("memory.memsw.limit_in_bytes", limits.memory),
-        "processes": within("pids.max", limits.processes),
+        "memory": within("memory.max", spec.memory) or within("memory.limit_in_bytes", spec.memory),
+        "swap": within("memory.swap.max", 0) or within("memory.memsw.limit_in_bytes", spec.memory),
+        "processes": within("pids.max", spec.processes),
         "seccomp": seen.get("seccomp") == 2,
     }
     _refuse([cap for cap, holds in enforced.items() if not holds], engine, settings)

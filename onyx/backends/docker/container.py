@@ -1,5 +1,6 @@
 """One Docker container, seen through its attach stream."""
 
+import asyncio
 import math
 import select
 import socket
@@ -8,16 +9,17 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from docker import APIClient
 
-from onyx.backends.channel import Channel
 from onyx.backends.docker.engine import Engine
 from onyx.backends.docker.frames import demultiplex
-from onyx.errors import Unavailable
+from onyx.model import Unavailable
+from onyx.util.background import in_thread
 
-_PING_PATIENCE = 4
+_PING_PATIENCE, _READ_AHEAD, _FITS_ANY_BUFFER = 4, 16, 2048
 
 
 class Attachment:
@@ -63,15 +65,40 @@ class Attachment:
             self._socket.close()
 
 
-class DockerContainer(Channel):
-    expires = math.inf
+class DockerContainer:
+    """Brings the blocking stream to the event loop, and reads it no faster than it is drained."""
 
     def __init__(
         self, engine: Engine, name: str, attachment: Attachment, remove: Callable[[], None]
     ) -> None:
-        super().__init__(attachment.chunks, attachment.write)
+        self.alive, self.expires = True, math.inf
         self._engine, self._name = engine, name
         self._attachment, self._remove = attachment, remove
+        self._loop = asyncio.get_running_loop()
+        self._inbox: asyncio.Queue[tuple[int, bytes] | None] = asyncio.Queue()
+        self._room = threading.Semaphore(_READ_AHEAD)
+        threading.Thread(target=self._read, daemon=True).start()
+
+    async def send(self, data: bytes) -> None:
+        try:
+            if len(data) <= _FITS_ANY_BUFFER:
+                self._attachment.write(data)
+            else:
+                await in_thread(partial(self._attachment.write, data))
+        except Exception as error:  # Sockets, named pipes and SSH each raise their own kind.
+            raise ConnectionError(error) from error
+
+    async def receive(self, seconds: float) -> tuple[int, bytes] | None:
+        try:
+            async with asyncio.timeout(seconds):
+                chunk = await self._inbox.get()
+        except TimeoutError:
+            return None
+        if chunk is None:
+            self._inbox.put_nowait(None)
+            raise ConnectionError("the stream ended")
+        self._room.release()
+        return chunk
 
     async def reachable(self) -> bool:
         with suppress(Unavailable):
@@ -79,16 +106,35 @@ class DockerContainer(Channel):
         return False
 
     async def ran_out_of_memory(self) -> bool:
-        # The container has removed itself by now, but the engine remembers recent events.
-        def any_event(api: APIClient) -> bool:
-            wanted = {"container": self._name, "event": "oom"}
-            return any(api.events(since=1, until=int(time.time()) + 1, filters=wanted))
+        """Asks for the container's events, which the engine remembers after it has gone.
+
+        Podman has no event for this. But nothing inside can kill process 1, so a SIGKILL that
+        Podman did not send came from the kernel.
+        """
+
+        def history(api: APIClient) -> dict[str, Any]:
+            events = api.events(1, int(time.time()) + 1, {"container": self._name}, decode=True)
+            return {event["Action"]: event["Actor"]["Attributes"] for event in events}
 
         with suppress(Unavailable):
-            return await self._engine.call(any_event, 3)
+            seen = await self._engine.call(history, 3)
+            killed_on_podman = seen.get("die", {}).get("containerExitCode") == "137"
+            return "oom" in seen or (killed_on_podman and seen.keys().isdisjoint(["kill", "stop"]))
         return False
 
     def discard(self) -> None:
-        self.abandon()
+        self.alive = False
+        self._room.release()  # The reader may be waiting for room.
         self._attachment.close()
         self._remove()
+
+    def _read(self) -> None:
+        with suppress(Exception):  # However the stream breaks, it has ended.
+            for chunk in self._attachment.chunks:
+                self._room.acquire()
+                if not self.alive:
+                    break
+                self._loop.call_soon_threadsafe(self._inbox.put_nowait, chunk)
+        self.alive = False
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self._inbox.put_nowait, None)

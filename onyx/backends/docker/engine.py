@@ -12,9 +12,10 @@ from docker.errors import APIError, DockerException
 from urllib3.exceptions import HTTPError
 
 from onyx.backends.docker.addresses import docker_address, podman_addresses
+from onyx.backends.docker.info import EngineInfo
 from onyx.backends.docker.logins import Logins
-from onyx.background import in_thread
-from onyx.errors import Unavailable
+from onyx.model import Unavailable
+from onyx.util.background import in_thread
 
 T = TypeVar("T")
 
@@ -45,14 +46,16 @@ class Engine:
         """Podman's address, if that is what was found."""
         self._found = False
         """Once an engine has answered, no other takes its place: that would lack its images."""
+        self._info = EngineInfo({})
         self.failures = 0
         """What was learnt about the engine before the latest failure may no longer hold."""
 
     @contextmanager
     def api(self) -> Iterator[docker.APIClient]:
-        """The blocking client."""
+        """Gives the blocking client, and puts its failures in plain words."""
         try:
             api = self._api = self._api or self._connect()
+            self._found = True
             yield api
         except APIError as error:
             cause = str(error.explanation).rstrip(".")
@@ -75,29 +78,28 @@ class Engine:
                 "Restart it and call again."
             ) from None
 
+    async def info(self) -> EngineInfo:
+        self._info = EngineInfo(await self.call(lambda api: api.info()))
+        return self._info
+
     @property
     def _address(self) -> str:
         return self._podman or docker_address()
 
     @property
     def _name(self) -> str:
-        return "Podman" if self._podman or self._address.endswith("podman.sock") else "Docker"
+        is_podman = self._podman or self._address.endswith("podman.sock")
+        return "Podman" if is_podman else self._info.name
 
     def _connect(self) -> docker.APIClient:
         try:
-            api = _client(self._podman)
+            return _client(self._podman)
         except DockerException:
-            if self._found or not (api := self._find_podman()):
-                raise
-        self._found = True
-        return api
-
-    def _find_podman(self) -> Any:
-        for address in podman_addresses():
-            with suppress(DockerException):
-                api, self._podman = _client(address), address
-                return api
-        return None
+            for address in [] if self._found else podman_addresses():
+                with suppress(DockerException):
+                    api, self._podman = _client(address), address
+                    return api
+            raise
 
     def _disconnect(self) -> None:
         self._api = None

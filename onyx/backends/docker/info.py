@@ -34,7 +34,8 @@ class EngineInfo:
     def must_ask_for_seccomp(self) -> bool:
         """Whether its filter is off unless a container asks, as on Docker Desktop before 4.42."""
         unconfined = "name=seccomp,profile=unconfined" in self._security
-        return unconfined and not self.is_podman and self._major_version >= 23
+        major = self.raw.get("ServerVersion", "").partition(".")[0]
+        return unconfined and not self.is_podman and major.isdigit() and int(major) >= 23
 
     @property
     def missing_caps(self) -> list[Cap]:
@@ -58,8 +59,3 @@ class EngineInfo:
     @property
     def _security(self) -> list[str]:
         return self.raw.get("SecurityOptions") or []
-
-    @property
-    def _major_version(self) -> int:
-        major = self.raw["ServerVersion"].partition(".")[0]
-        return int(major) if major.isdigit() else 0

@@ -1,6 +1,6 @@
 """Registry logins, of which a broken credential helper costs only its own."""
 
-import warnings
+import shutil
 from contextlib import suppress
 from typing import Any
 
@@ -24,8 +24,9 @@ class Logins(AuthConfig):
 
 class _Helper(Store):
     def __init__(self, name: str) -> None:
-        with warnings.catch_warnings(action="ignore"):  # That it is not on PATH.
-            super().__init__(name)
+        # As the SDK does, but without printing a warning if the program is not on PATH.
+        self.program, self.environment = f"docker-credential-{name}", None
+        self.exe = shutil.which(self.program)
 
     def get(self, server: str | bytes) -> Any:
         try:

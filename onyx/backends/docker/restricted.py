@@ -8,16 +8,16 @@ from docker import APIClient
 from docker.errors import APIError
 
 from onyx.backends.docker.info import EngineInfo
-from onyx.config.language import DebianRecipe, LanguageSettings
-from onyx.errors import Unavailable
-from onyx.executor import Executor
-from onyx.images.recipe import prepared_name
-from onyx.languages.language import Language
-from onyx.scripts import read_script
+from onyx.backends.recipe import prepared_name
+from onyx.model import DebianRecipe, ImageSpec, Unavailable
+from onyx.util.scripts import read_script
 
 NETWORK = "onyx-restricted"
 
-_FOLDER = Path(__file__).with_name("firewall")
+_DOCKERFILE = Path(__file__).with_name("firewall") / "Dockerfile"
+_RULES = read_script(__package__, "firewall/rules.nft")
+_RECIPE = DebianRecipe("bookworm", ("nftables",))
+FIREWALL = ImageSpec.to_build("firewall", _DOCKERFILE, _DOCKERFILE.read_text("utf-8"), _RECIPE)
 _OPTIONS = {
     "com.docker.network.bridge.name": "onyx0",
     "com.docker.network.bridge.enable_icc": "false",
@@ -29,19 +29,8 @@ printf %s "$1" >/dev/shm/rules && exec nft -f /dev/shm/rules
 """
 
 
-def firewall_for(language: Language) -> Language:
-    """Not a language to call, but an image to be got and prepared like one."""
-    executor = Executor()
-    executor.name = "firewall"
-    recipe = DebianRecipe(suite="bookworm", packages=("nftables",))
-    settings = LanguageSettings(
-        dockerfile=_FOLDER / "Dockerfile", debian=recipe, limits=language.limits
-    )
-    return Language(executor, settings, _FOLDER)
-
-
 def check_enforceable(engine: EngineInfo) -> None:
-    """Rules inside a virtual machine or a user namespace would not shield the real host."""
+    """Refuses an engine whose rules would not shield the real host, as in a virtual machine."""
     if engine.is_podman:
         raise _refusal("the rules are written for Docker's networks, and this is Podman")
     if engine.is_rootless:
@@ -50,8 +39,8 @@ def check_enforceable(engine: EngineInfo) -> None:
         raise _refusal("Docker runs in a virtual machine or on another host")
 
 
-def enforce(api: APIClient, language: Language, labels: Mapping[str, str]) -> None:
-    """Done for every sandbox, since a reload of the host's firewall drops the rules."""
+def enforce(api: APIClient, labels: Mapping[str, str]) -> None:
+    """Sets the rules. That is done for every sandbox, since a firewall's reload drops them."""
     with suppress(APIError):  # It exists already.
         api.create_network(NETWORK, "bridge", dict(_OPTIONS), check_duplicate=True)
     network = api.inspect_network(NETWORK)
@@ -59,14 +48,8 @@ def enforce(api: APIClient, language: Language, labels: Mapping[str, str]) -> No
         raise _refusal(f"a Docker network named {NETWORK} exists with other options")
     helper = api.create_container_from_config(
         {
-            "Image": prepared_name(firewall_for(language)),
-            "Entrypoint": [
-                "sh",
-                "-c",
-                _APPLY,
-                "sh",
-                read_script(__package__, "firewall/rules.nft"),
-            ],
+            "Image": prepared_name(FIREWALL),
+            "Entrypoint": ["sh", "-c", _APPLY, "sh", _RULES],
             "Labels": labels,
             "HostConfig": {
                 "NetworkMode": "host",

@@ -13,17 +13,14 @@ from typing import Any
 from onyx.backends import Capacity
 from onyx.backends.kubernetes import proof
 from onyx.backends.kubernetes.cluster import Cluster
-from onyx.backends.kubernetes.lockdown import ROLE, check_language, pod_spec
+from onyx.backends.kubernetes.lockdown import ROLE, check_spec, pod_spec
 from onyx.backends.kubernetes.pod import Pod
 from onyx.backends.owner import SERVER, is_dead, new_owner
-from onyx.background import Chores, Progress
 from onyx.config.schema import Settings
-from onyx.errors import Unavailable
-from onyx.languages.language import Language
-from onyx.log import log
-from onyx.sandbox.link import Lost
-from onyx.sandbox.sandbox import COMMAND, Sandbox
-from onyx.units import GIB
+from onyx.model import ContainerSpec, Unavailable
+from onyx.util.background import BackgroundTasks
+from onyx.util.deadline import Deadline
+from onyx.util.log import log
 
 # A cluster's size says nothing of this replica's share. `concurrency` under [engine] does.
 _CAPACITY = Capacity(cpus=8, memory=math.inf)
@@ -33,20 +30,20 @@ _HOPELESS = ("ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff", "InvalidIm
 
 
 class KubernetesBackend:
-    def __init__(self, settings: Settings, python: Language) -> None:
-        """`python` lends its image to the pods that test the cluster."""
+    def __init__(self, settings: Settings, probe: ContainerSpec) -> None:
+        """`probe` is a container with Python, for the pods that test the cluster."""
         self._settings, self._waived = settings.kubernetes, settings.engine.waive
-        self._probe = python.as_shell(memory=2 * GIB)
+        self._probe = probe
         self._cluster = Cluster(self._settings.namespace)
         self._labels = new_owner()
         self._in_use: dict[str, Pod | None] = {}
         self._proof: asyncio.Task[None] | None = None
-        self._removals, self._chores = Chores(), Chores()
+        self._removals, self._tasks = BackgroundTasks(), BackgroundTasks()
         self.process_cap: int | None = None
 
     async def connect(self) -> Capacity:
         if not self._proof or (self._proof.done() and self._proof.exception()):
-            self._proof = self._chores.start(self._prove())
+            self._proof = self._tasks.start(self._prove())
         await asyncio.shield(self._proof)
         return _CAPACITY
 
@@ -54,29 +51,28 @@ class KubernetesBackend:
         await self._cluster.find(SERVER, limit=1)
         await self.connect()
 
-    async def provide(self, language: Language, progress: Progress) -> None:
-        check_language(language)
+    async def provide(self, spec: ContainerSpec, deadline: Deadline) -> None:
+        check_spec(spec)
 
-    async def start(self, language: Language, command: Sequence[str]) -> Pod:
+    async def start(self, spec: ContainerSpec, command: Sequence[str]) -> Pod:
         await self.connect()
-        check_language(language)
-        return await self._start(language, command, "sandbox")
+        check_spec(spec)
+        return await self._start(spec, command, "sandbox")
 
     async def close(self) -> None:
-        await self._chores.cancel()
+        await self._tasks.cancel()
         for name, pod in list(self._in_use.items()):
             pod.discard() if pod else self._release(name)
         await self._removals.finish(5)
 
-    async def _start(self, language: Language, command: Sequence[str], role: str) -> Pod:
+    async def _start(self, spec: ContainerSpec, command: Sequence[str], role: str) -> Pod:
         name = f"onyx-{uuid.uuid4().hex[:16]}"
-        labels = self._labels | {ROLE: role, "onyx.language": language.name[:63]}
-        spec = pod_spec(language, command, self._settings)
+        labels = self._labels | {ROLE: role, "onyx.language": spec.image.name[:63]}
+        metadata = {"name": name, "labels": labels}
+        manifest = {"metadata": metadata, "spec": pod_spec(spec, command, self._settings)}
         expires = time.monotonic() + self._settings.deadline
         self._in_use[name] = None
-        creating = self._removals.start(
-            self._cluster.create({"metadata": {"name": name, "labels": labels}, "spec": spec})
-        )
+        creating = self._removals.start(self._cluster.create(manifest))
         try:
             await asyncio.shield(creating)
             await self._until_running(name)
@@ -84,9 +80,8 @@ class KubernetesBackend:
         except BaseException:
             creating.add_done_callback(lambda _: self._release(name))
             raise
-        pod = self._in_use[name] = Pod(
-            self._cluster, name, stream, expires, partial(self._release, name)
-        )
+        pod = Pod(self._cluster, name, stream, expires, partial(self._release, name))
+        self._in_use[name] = pod
         return pod
 
     async def _until_running(self, name: str) -> None:
@@ -113,16 +108,16 @@ class KubernetesBackend:
             await asyncio.sleep(0.1)
 
     async def _prove(self) -> None:
-        """The listener is not labelled a sandbox, so that the policy does not shield it."""
-        starts = [self._start(self._probe, COMMAND, role) for role in ("sandbox", "listener")]
+        """Tests the cluster. The listener is not labelled a sandbox, so no policy shields it."""
+        starts = [self._start(self._probe, proof.COMMAND, role) for role in ("sandbox", "listener")]
         started = await asyncio.gather(*starts, return_exceptions=True)
         pods = [each for each in started if isinstance(each, Pod)]
         try:
             for failure in started:
                 if isinstance(failure, BaseException):
                     raise failure
-            sandbox, listener = [await Sandbox.boot(self._probe, pod) for pod in pods]
-            address = (await self._cluster.read(pods[1].name))["status"]["podIP"]
+            sandbox, listener = pods
+            address = (await self._cluster.read(listener.name))["status"]["podIP"]
             await proof.prove_no_network(sandbox, listener, address)
             if "processes" not in self._waived:
                 self.process_cap = await proof.process_cap(sandbox)
@@ -132,13 +127,11 @@ class KubernetesBackend:
                         "Set the kubelet's podPidsLimit, or do without by setting "
                         'waive = ["processes"] under [engine] in images.toml.'
                     )
-        except Lost as lost:
-            raise Unavailable(f"The test of the cluster was cut short: {lost}.") from None
         finally:
             for pod in pods:
                 pod.discard()
         log.info("the cluster isolates sandboxes", process_cap=self.process_cap)
-        self._chores.start(self._sweep_for_ever())
+        self._tasks.start(self._sweep_for_ever())
 
     def _release(self, name: str) -> None:
         if name in self._in_use:
@@ -159,6 +152,5 @@ class KubernetesBackend:
         # A dead server's pods end by themselves but stay listed. A live one's are gone by then.
         age = time.time() - datetime.fromisoformat(pod["metadata"]["creationTimestamp"]).timestamp()
         ended = pod["status"]["phase"] in ("Succeeded", "Failed")
-        return is_dead(labels) or (
-            ended and age > pod["spec"].get("activeDeadlineSeconds", math.inf)
-        )
+        overdue = age > pod["spec"].get("activeDeadlineSeconds", math.inf)
+        return is_dead(labels) or (ended and overdue)

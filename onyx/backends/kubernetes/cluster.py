@@ -4,7 +4,7 @@ import json
 import os
 import ssl
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,8 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 from websockets.typing import Subprotocol
 
-from onyx.background import in_thread
-from onyx.errors import Unavailable
+from onyx.model import Unavailable
+from onyx.util.background import in_thread
 
 _PATIENCE = 10
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
@@ -83,7 +83,7 @@ class Cluster:
         return client.CoreV1Api(client.ApiClient(self._context[0]))
 
     async def _call(self, method: str, **arguments: Any) -> Any:
-        return await in_thread(partial(self._request, method, **arguments))
+        return await in_thread(self._request, method, **arguments)
 
     def _request(self, method: str, **arguments: Any) -> Any:
         settings, namespace = self._context

@@ -4,41 +4,36 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from onyx.backends.recipe import prepared_name
 from onyx.config.schema import KubernetesSettings
-from onyx.errors import Unavailable
-from onyx.images.recipe import prepared_name
-from onyx.languages.language import Language
+from onyx.model import ContainerSpec, Unavailable
 
 ROLE = "onyx.role"
 """The label by which a NetworkPolicy selects sandboxes."""
 
 
 def pod_spec(
-    language: Language, command: Sequence[str], settings: KubernetesSettings
+    spec: ContainerSpec, command: Sequence[str], settings: KubernetesSettings
 ) -> dict[str, Any]:
-    limits = language.limits
-    scratch = dict(enumerate(language.scratch.items()))
+    scratch = [(f"scratch-{n}", path, size) for n, (path, size) in enumerate(spec.tmpfs)]
+    registry = settings.registry or "localhost"
     container = {
         "name": "sandbox",
-        "image": image_name(language, settings),
+        "image": prepared_name(spec.image).replace("localhost", registry, 1),
         "imagePullPolicy": "IfNotPresent" if settings.registry else "Never",
         "command": [_literal(word) for word in command],
-        "workingDir": language.workspace,
-        "env": [
-            {"name": name, "value": _literal(value)} for name, value in language.environment.items()
-        ],
+        "workingDir": spec.workdir,
+        "env": [{"name": name, "value": _literal(value)} for name, value in spec.env],
         "stdin": True,
         "stdinOnce": True,  # When the server hangs up, or is killed, the driver exits.
         # This file is on the node's disk and uncapped, so it goes where uid 1000 cannot follow.
         "terminationMessagePath": "/root/termination-log",
-        "volumeMounts": [
-            {"name": f"scratch-{n}", "mountPath": path} for n, (path, _) in scratch.items()
-        ],
+        "volumeMounts": [{"name": name, "mountPath": path} for name, path, _ in scratch],
         "resources": {
-            "limits": {"cpu": f"{limits.cpus:g}", "memory": str(limits.memory)},
+            "limits": {"cpu": f"{spec.cpus:g}", "memory": str(spec.memory)},
             "requests": {
-                "cpu": f"{min(settings.cpu_request, limits.cpus):g}",
-                "memory": str(min(settings.memory_request, limits.memory)),
+                "cpu": f"{min(settings.cpu_request, spec.cpus):g}",
+                "memory": str(min(settings.memory_request, spec.memory)),
             },
         },
         "securityContext": {
@@ -50,8 +45,8 @@ def pod_spec(
     return {
         "containers": [container],
         "volumes": [
-            {"name": f"scratch-{n}", "emptyDir": {"medium": "Memory", "sizeLimit": str(size)}}
-            for n, (_, size) in scratch.items()
+            {"name": name, "emptyDir": {"medium": "Memory", "sizeLimit": str(size)}}
+            for name, _, size in scratch
         ],
         "securityContext": {
             "runAsNonRoot": True,
@@ -71,25 +66,22 @@ def pod_spec(
     }
 
 
-def image_name(language: Language, settings: KubernetesSettings) -> str:
-    return prepared_name(language).replace("localhost", settings.registry or "localhost", 1)
-
-
-def check_language(language: Language) -> None:
-    own = language.settings
+def check_spec(spec: ContainerSpec) -> None:
+    """Refuses what images.toml asks for and a pod cannot have."""
+    mounted = {mount.kind for mount in spec.mounts}
     wishes = {
-        "grant": own.grant,
-        "mounts": own.mounts,
-        "packages": own.packages,
-        "network": own.network != "none",
+        "grant": spec.root or spec.writable_root or spec.capabilities,
+        "mounts": "bind" in mounted,
+        "packages": "volume" in mounted,
+        "network": spec.network != "none",
     }
     if unmet := [key for key, wished in wishes.items() if wished]:
         raise Unavailable(
-            f"languages.{language.name} in images.toml sets {', '.join(unmet)}, "
+            f"languages.{spec.image.name} in images.toml sets {', '.join(unmet)}, "
             "which a pod at the restricted level with no network cannot have."
         )
 
 
 def _literal(text: str) -> str:
-    """Kubernetes would expand $(NAME) and halve $$."""
+    """Escapes each $, since Kubernetes would expand $(NAME) and halve $$."""
     return text.replace("$", "$$")

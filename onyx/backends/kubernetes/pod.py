@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from websockets.asyncio.client import ClientConnection
@@ -11,24 +12,20 @@ from websockets.protocol import State
 
 from onyx.backends import STDERR, STDOUT
 from onyx.backends.kubernetes.cluster import Cluster
-from onyx.errors import Unavailable
+from onyx.model import Unavailable
 
 _STDIN = b"\0"
 _FRAME = 1 << 18
 
 
+@dataclass(eq=False)
 class Pod:
-    def __init__(
-        self,
-        cluster: Cluster,
-        name: str,
-        stream: ClientConnection,
-        expires: float,
-        remove: Callable[[], None],
-    ) -> None:
-        self.name, self.expires = name, expires
-        self._cluster, self._stream, self._remove = cluster, stream, remove
-        self._discarded = False
+    _cluster: Cluster
+    name: str
+    _stream: ClientConnection
+    expires: float
+    _remove: Callable[[], None]
+    _discarded: bool = False
 
     @property
     def alive(self) -> bool:

@@ -1,37 +1,27 @@
 """Tests what a pod's spec cannot promise: no network, and a cap on processes."""
 
 import asyncio
+from contextlib import suppress
 
-from onyx.errors import Unavailable
-from onyx.sandbox.link import Output
-from onyx.sandbox.sandbox import Sandbox
-from onyx.scripts import read_script
+from onyx.backends import STDOUT, Container
+from onyx.model import Unavailable
+from onyx.util.scripts import read_script
 
 MOST_PROCESSES = 20_000
+COMMAND = ("python3", "-c", read_script(__package__, "probe.py"))
+"""What the containers that are passed here must be running."""
 
-_PROBE = read_script(__package__, "probe.py")
 
-
-async def prove_no_network(sandbox: Sandbox, listener: Sandbox, address: str) -> None:
-    heard = asyncio.Queue[bytes]()
-    argv = ["python3", "-c", _PROBE, "listen", address]
-    listening = asyncio.create_task(
-        listener.execute(argv, 30, Output(heard.put_nowait, heard.put_nowait))
-    )
-    try:
-        said = await asyncio.wait_for(heard.get(), 15)
-        if not said.startswith(b"True"):
-            raise TimeoutError
-        reached = await _probe(sandbox, "reach", address)
-        if listening.done():
-            raise TimeoutError
-    except TimeoutError:
-        raise Unavailable("Onyx's own listener did not work, so isolation is unproven.") from None
-    finally:
-        listening.cancel()
-        await asyncio.gather(listening, return_exceptions=True)
+async def prove_no_network(sandbox: Container, listener: Container, address: str) -> None:
+    """Raises unless the sandbox fails to reach a listener that works both before and after."""
+    await _ask(listener, f"listen {address}")
+    before, reached, after = [
+        await _ask(each, f"reach {address}") for each in (listener, sandbox, listener)
+    ]
+    if (before, after) != ("True", "True"):
+        raise Unavailable("Onyx's own listener did not work, so isolation is unproven.")
     if reached not in ("True", "False"):
-        raise Unavailable(f"The network probe failed, so isolation is unproven: {reached[-200:]}")
+        raise Unavailable(f"The network probe failed, so isolation is unproven: {reached}")
     if reached == "True":
         raise Unavailable(
             "A sandbox pod could reach another pod, so this cluster does not isolate them. "
@@ -39,15 +29,23 @@ async def prove_no_network(sandbox: Sandbox, listener: Sandbox, address: str) ->
         )
 
 
-async def process_cap(sandbox: Sandbox, most: int = MOST_PROCESSES) -> int | None:
+async def process_cap(sandbox: Container, most: int = MOST_PROCESSES) -> int | None:
     """About where the cap is, or None if there is none below `most`."""
-    count = await _probe(sandbox, "threads", str(most))
+    count = await _ask(sandbox, f"threads {most}")
     if not count.isdigit():
-        raise Unavailable(f"The process probe failed, so its cap is unproven: {count[-200:]}")
+        raise Unavailable(f"The process probe failed, so its cap is unproven: {count}")
     return int(count) or None
 
 
-async def _probe(sandbox: Sandbox, *args: str) -> str:
-    said = bytearray()
-    await sandbox.execute(["python3", "-c", _PROBE, *args], 30, Output(said.extend, said.extend))
-    return said.decode(errors="replace").strip()
+async def _ask(probe: Container, question: str) -> str:
+    """The probe's one-line answer, or the end of whatever it said instead."""
+    said = b""
+    with suppress(ConnectionError, TimeoutError):
+        async with asyncio.timeout(30):
+            await probe.send(f"{question}\n".encode())
+            while True:
+                stream, data = await probe.receive(30) or (None, b"")
+                said += data
+                if stream == STDOUT and data.endswith(b"\n"):
+                    break
+    return said.decode(errors="replace").strip()[-200:]

@@ -3,16 +3,15 @@
 import hashlib
 import hmac
 import os
-from functools import partial
 
 import jwt
 from starlette.datastructures import Headers
 
-from onyx.background import in_thread
 from onyx.config.load import read_toml
 from onyx.config.schema import HttpSettings
-from onyx.errors import ConfigError
-from onyx.log import log
+from onyx.model import ConfigError
+from onyx.util.background import in_thread
+from onyx.util.log import log
 
 # With a symmetric algorithm, anyone who can read the published key could sign.
 _ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
@@ -23,9 +22,9 @@ class Authenticator:
         self._header, self._jwt = settings.auth_header, settings.jwt
         standard = self._header.lower() == "authorization"
         self.scheme = "Bearer" * standard if settings.auth_type is None else settings.auth_type
-        self._secrets = {_digest(secret): name for name, secret in _secrets(settings).items()}
+        self._callers = _callers(settings)
         self._keys = jwt.PyJWKClient(self._jwt.jwks_url, timeout=5) if self._jwt else None
-        if not self._secrets and not self._jwt:
+        if not self._callers and not self._jwt:
             raise ConfigError(
                 "--http needs a way to know its callers. Set ONYX_TOKEN, or `tokens` or `jwt` "
                 "under [http] in images.toml; or pass --no-auth to let anyone run code."
@@ -40,13 +39,10 @@ class Authenticator:
         credential = credential.strip()
         # Every secret is compared, and digests are all of one length, so timing tells nothing.
         offered = _digest(credential)
-        names = [
-            name for known, name in self._secrets.items() if hmac.compare_digest(known, offered)
-        ]
-        if names:
-            return f"token:{names[0]}"
+        if matches := [known for known in self._callers if hmac.compare_digest(known, offered)]:
+            return f"token:{self._callers[matches[0]]}"
         if self._jwt and credential.count(".") == 2:
-            return await in_thread(partial(self._subject, credential))
+            return await in_thread(self._subject, credential)
         return None
 
     def _subject(self, token: str) -> str | None:
@@ -66,16 +62,18 @@ class Authenticator:
         return f"jwt:{claims['sub']}"
 
 
-def _secrets(settings: HttpSettings) -> dict[str, str]:
+def _callers(settings: HttpSettings) -> dict[bytes, str]:
+    """Each caller's name, under the digest of its secret."""
     named = read_toml(settings.tokens) if settings.tokens else {}
     for name, secret in named.items():
         if not isinstance(secret, str) or not secret.strip():
             raise ConfigError(f'{settings.tokens}: {name}: write each line as name = "secret".')
     if shared := os.environ.get("ONYX_TOKEN", "").strip():
         named["ONYX_TOKEN"] = shared
-    if len({secret.strip() for secret in named.values()}) < len(named):
+    callers = {_digest(secret.strip()): name for name, secret in named.items()}
+    if len(callers) < len(named):
         raise ConfigError(f"{settings.tokens}: two callers have the same secret.")
-    return {name: secret.strip() for name, secret in named.items()}
+    return callers
 
 
 def _digest(secret: str) -> bytes:

@@ -5,25 +5,24 @@ import socket
 from contextlib import AbstractContextManager, nullcontext
 
 import uvicorn
-from fastmcp import FastMCP
 
-from onyx.errors import ConfigError
-from onyx.languages.registry import Registry
-from onyx.log import log
-from onyx.run.runner import Runner
+from onyx.api.service import Service
+from onyx.model import ConfigError
 from onyx.server.http.auth import Authenticator
-from onyx.server.http.front import Front
+from onyx.server.http.gateway import Gateway
 from onyx.server.signals import until_signalled
-from onyx.units import MIB
+from onyx.server.tool import make_server
+from onyx.util.log import log
+from onyx.util.units import MIB
 
 
 class _Uvicorn(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """Uvicorn's own handler would cut every event stream, and so every run, at once."""
+        """Leaves signals alone. Uvicorn's handler would cut every stream, and so every run."""
         return nullcontext()
 
 
-def listen(address: str) -> socket.socket:
+def _listen(address: str) -> socket.socket:
     host, _, port = address.rpartition(":")
     if not host or not port.isdigit():
         raise ConfigError(f"--http takes HOST:PORT, such as 127.0.0.1:8000, not {address!r}.")
@@ -37,16 +36,13 @@ def listen(address: str) -> socket.socket:
     return listener
 
 
-async def serve_http(
-    server: FastMCP,
-    registry: Registry,
-    runner: Runner,
-    listener: socket.socket,
-    auth: Authenticator | None,
-) -> None:
-    settings = registry.settings.http
-    largest = max((each.limits.code + each.limits.input for each in registry), default=0)
-    app = server.http_app(
+async def serve_http(service: Service, address: str, no_auth: bool) -> None:
+    catalog, settings = service.catalog, service.catalog.settings.http
+    auth = None if no_auth else Authenticator(settings)
+    listener = _listen(address)
+    service.warm_up()
+    largest = max((each.limits.code + each.limits.input for each in catalog), default=0)
+    app = make_server(service).http_app(
         "/mcp",
         stateless_http=True,  # Any replica can take any call, and there is no session id to steal.
         host_origin_protection=True,
@@ -54,15 +50,15 @@ async def serve_http(
         allowed_origins=list(settings.origins),
         max_request_body_size=6 * largest + 2 * MIB,  # JSON spends up to six bytes on one.
     )
-    front = Front(app, runner, auth)
+    gateway = Gateway(app, service, auth)
     config = uvicorn.Config(
-        front, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=2
+        gateway, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=2
     )
     web = _Uvicorn(config)
     serving = asyncio.create_task(web.serve([listener]))
     log.info("listening", port=listener.getsockname()[1], authenticated=bool(auth))
     await until_signalled(serving)
-    await front.drain(settings.drain)
+    await gateway.drain(settings.drain)
     web.should_exit = True
     await serving
-    await runner.close()
+    await service.close()

@@ -14,7 +14,7 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 
 
-def converse(
+def run_session(
     job: list[str],
     run: Callable[[str, list[str]], int],
     reply: Callable[[int], None],

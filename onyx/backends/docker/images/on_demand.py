@@ -1,0 +1,49 @@
+"""Fetches a missing image in the background, for calls that cannot wait long."""
+
+import threading
+from functools import partial
+
+from onyx.backends.docker.engine import Engine
+from onyx.backends.docker.images.store import Source, find_image, make_image
+from onyx.model import ImageSpec
+from onyx.util.background import in_thread
+from onyx.util.deadline import Deadline
+from onyx.util.downloads import Download, Downloads
+from onyx.util.log import log
+from onyx.util.units import show_size
+
+_RESERVE = 30  # Packages and a sandbox are still to come.
+
+
+class OnDemand:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._present: set[str] = set()
+        self._downloads = Downloads(_RESERVE)
+        self._locks: dict[str, threading.Lock] = {}
+
+    def mark_missing(self, image: ImageSpec) -> None:
+        self._present.discard(image.name)
+
+    async def provide(self, image: ImageSpec, deadline: Deadline) -> None:
+        name = image.name
+        if name in self._present:
+            return
+        find = partial(find_image, image=image)
+        if self._downloads.under_way(name) or not await self._engine.call(find):
+            fetch = partial(self._fetch, image)
+            await self._downloads.wait(name, f"the {name} image", fetch, deadline)
+        self._present.add(name)
+
+    async def _fetch(self, image: ImageSpec, download: Download) -> None:
+        one_build = self._locks.setdefault(image.base, threading.Lock())
+
+        def report(stage: str, done: int, total: int) -> None:
+            amount = f", {show_size(done)} of {show_size(total)}" if total else ""
+            download.status = stage + amount
+
+        def fetch() -> None:
+            with one_build, self._engine.api() as api:
+                make_image(api, image, Source.from_environment(), report, log.warning)
+
+        await in_thread(fetch)

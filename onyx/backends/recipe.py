@@ -1,0 +1,42 @@
+"""The thin layer that Onyx adds to a toolchain image, and the names of the results."""
+
+import hashlib
+from functools import cache
+
+from onyx.model import File, ImageSpec, pack
+from onyx.util.scripts import read_script
+
+PREPARED, BASE = "localhost/onyx", "localhost/onyx-base"
+LANGUAGE_LABEL = "onyx.language"
+
+_DOCKERFILE = f"""\
+ARG base
+FROM $base
+USER 0
+COPY prepare.sh /opt/onyx/
+RUN ["sh", "-e", "/opt/onyx/prepare.sh"]
+COPY support /opt/onyx/support
+RUN ["sh", "-c", "cd /opt/onyx/support && [ ! -f prepare.sh ] || sh -e prepare.sh"]
+ARG language
+LABEL {LANGUAGE_LABEL}=$language
+"""
+
+
+def build_context(image: ImageSpec) -> bytes:
+    files = {
+        "Dockerfile": File(_DOCKERFILE.encode()),
+        "prepare.sh": File(read_script(__package__, "prepare.sh").encode()),
+        "support/.keep": File(),
+    }
+    return pack(files | {f"support/{path}": file for path, file in image.setup})
+
+
+@cache
+def prepared_name(image: ImageSpec) -> str:
+    """The prepared image's name. It follows from the spec, never from where the base came from."""
+    digest = hashlib.sha256(image.base.encode() + build_context(image)).hexdigest()
+    return f"{PREPARED}/{image.name}:{digest[:12]}"
+
+
+def base_name(image: ImageSpec) -> str:
+    return f"{BASE}/{image.name}:latest"

@@ -1,0 +1,17 @@
+"""The plain data that the layers pass to each other. It depends on none of them."""
+
+from onyx.model.errors import (
+    BadRequest,
+    ConfigError,
+    DriverRefused,
+    OnyxError,
+    OutcomeUnknown,
+    SandboxError,
+    SandboxLost,
+    Unavailable,
+    explain,
+    needs_extra,
+)
+from onyx.model.files import FOLDER, File, FileInfo, as_text, digest, link_to, pack, relative_path
+from onyx.model.result import OutputFile, Result, SessionState, Status
+from onyx.model.specs import ContainerSpec, DebianRecipe, Files, ImageSpec, Mount, SandboxSpec

@@ -1,0 +1,89 @@
+"""Files on their way into a sandbox, and what is known of those inside one."""
+
+import hashlib
+import io
+import re
+import tarfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Literal
+
+_TAR_TYPES = {"folder": tarfile.DIRTYPE, "link": tarfile.SYMTYPE, "pipe": tarfile.FIFOTYPE}
+
+
+@dataclass(frozen=True)
+class File:
+    content: bytes = b""
+    mode: int = 0o644
+    kind: Literal["file", "folder", "link", "pipe"] = "file"
+    link: str = ""
+
+    @property
+    def executable(self) -> bool:
+        return bool(self.mode & 0o100)
+
+
+FOLDER = File(mode=0o755, kind="folder")
+
+
+@dataclass
+class FileInfo:
+    """A regular file in a sandbox."""
+
+    path: str
+    size: int = 0
+    digest: str | None = None
+    """None for a file too large to be worth reading."""
+    executable: bool = False
+
+    @classmethod
+    def of(cls, path: str, file: File) -> "FileInfo":
+        return cls(path, len(file.content), digest(file.content), file.executable)
+
+    def same_as(self, other: "FileInfo | None") -> bool:
+        """Compares by content, or by size where that is all that is known."""
+        if not other or self.size != other.size:
+            return False
+        return self.digest == other.digest or None in (self.digest, other.digest)
+
+
+def digest(content: bytes) -> str:
+    return hashlib.md5(content, usedforsecurity=False).hexdigest()
+
+
+def as_text(content: bytes) -> str | None:
+    try:
+        return None if b"\0" in content else content.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def relative_path(name: str) -> str:
+    """The name in its plain form. Raises ValueError if it is no path inside the workspace."""
+    path = PurePosixPath(name.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or re.match(r"[A-Za-z]:/", str(path)):
+        raise ValueError("must be a relative path that stays inside the workspace")
+    if not path.parts or name.endswith("/"):
+        raise ValueError("must name a file")
+    if re.search(r"[\x00-\x1f\ud800-\udfff]", name):
+        raise ValueError("holds a control character")
+    if len(name.encode()) > 1024 or any(len(part.encode()) > 255 for part in path.parts):
+        raise ValueError("is too long")
+    return str(path)
+
+
+def link_to(target: str) -> File:
+    return File(kind="link", link=target)
+
+
+def pack(files: Mapping[str, File]) -> bytes:
+    """Makes a tar archive. Onyx never reads one, so a sandbox cannot send it a hostile one."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar:
+        for path, file in files.items():
+            entry = tarfile.TarInfo(path.lstrip("/"))
+            entry.size, entry.mode = len(file.content), file.mode
+            entry.type, entry.linkname = _TAR_TYPES.get(file.kind, tarfile.REGTYPE), file.link
+            tar.addfile(entry, io.BytesIO(file.content))
+    return buffer.getvalue()

@@ -1,0 +1,70 @@
+"""What came of a run."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from onyx.model.errors import Unavailable
+from onyx.model.files import as_text
+
+Status = Literal["ok", "compile_error", "runtime_error", "timeout", "out_of_memory", "output_limit"]
+SessionState = Literal["new", "resumed"]
+
+
+@dataclass(frozen=True)
+class OutputFile:
+    """A file or picture that a run made."""
+
+    path: str
+    size: int
+    saved_to: str | None = None
+    """Where it is in the output directory, if there is one."""
+    _stored: bytes | PathLike[str] | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def kept(self) -> bool:
+        """Whether its content came back."""
+        return self._stored is not None
+
+    @property
+    def content(self) -> bytes:
+        """The whole file. A large one is on disk, and is read each time."""
+        if self._stored is None:
+            raise Unavailable(f"{self.path} was not kept. The result's warnings say why.")
+        return self._stored if isinstance(self._stored, bytes) else Path(self._stored).read_bytes()
+
+    @property
+    def text(self) -> str | None:
+        """The content, if it is UTF-8 text."""
+        return as_text(self.content) if self.kept else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """The verdict on a run, with its output, files and pictures."""
+
+    status: Status
+    summary: str
+    hint: str | None
+    exit_code: int | None
+    """128 + n after signal n, and None if the program never ended by itself."""
+    stdout: str
+    stderr: str
+    compile_output: str
+    value: str | None
+    """Python: the repr of a last bare expression."""
+    truncated: bool
+    """Whether a stream's middle was left out, for being longer than `limits.output`."""
+    compile_ms: int | None
+    run_ms: int | None
+    cpu_ms: int | None
+    peak_memory_bytes: int | None
+    files: list[OutputFile]
+    """New or changed, by path."""
+    pictures: list[OutputFile]
+    """Figures, and PNG and JPEG files, each once."""
+    session: SessionState | None
+    diff: str | None
+    """What the run changed in the project."""
+    warnings: list[str]

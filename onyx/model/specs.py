@@ -1,0 +1,74 @@
+"""What to start: an image, a container of it, and the sandbox in that container.
+
+They are frozen and hashable, so equal specs mean interchangeable sandboxes.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+from onyx.model.files import File
+
+Files = tuple[tuple[str, File], ...]
+
+
+class DebianRecipe(NamedTuple):
+    """The Debian packages that stand in for an image where no registry can be reached."""
+
+    suite: str
+    packages: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ImageSpec:
+    name: str
+    base: str
+    """The toolchain image, before Onyx prepares it."""
+    dockerfile: Path | None = None
+    debian: DebianRecipe | None = None
+    setup: Files = ()
+    """A prepare.sh and the files beside it, if the image needs one."""
+
+    @classmethod
+    def to_build(cls, name: str, dockerfile: Path, text: str, debian: DebianRecipe | None) -> Self:
+        """The image that a Dockerfile builds. Its base's name changes when the text does."""
+        digest = hashlib.sha256(f"{dockerfile}\n{text}".encode()).hexdigest()
+        return cls(name, f"localhost/onyx-built/{name}:{digest[:12]}", dockerfile, debian)
+
+
+class Mount(NamedTuple):
+    kind: Literal["bind", "volume"]
+    source: str
+    target: str
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class ContainerSpec:
+    """All that a backend is told. Every default is the tightest choice."""
+
+    image: ImageSpec
+    cpus: float
+    memory: int
+    processes: int
+    open_files: int
+    disk: int
+    workdir: str
+    tmpfs: tuple[tuple[str, int], ...]
+    """The writable folders and their sizes. All of them are in memory."""
+    env: tuple[tuple[str, str], ...]
+    mounts: tuple[Mount, ...] = ()
+    network: Literal["none", "restricted", "enabled", "host"] = "none"
+    root: bool = False
+    writable_root: bool = False
+    capabilities: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SandboxSpec:
+    container: ContainerSpec
+    support: Files = ()
+    """What appears in /onyx/support."""
+    launcher: tuple[str, ...] = ()
+    """A runtime that starts before the code arrives."""

@@ -1,0 +1,142 @@
+"""Gets a call its turn and a sandbox, and deals with the sandbox afterwards."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+
+from onyx.backends import Backend
+from onyx.config.schema import Settings
+from onyx.model import DriverRefused, SandboxLost, SandboxSpec, SessionState, link_to
+from onyx.packages.cache import PackageCache
+from onyx.run.plan import Plan, plan_for
+from onyx.run.pool import Pool
+from onyx.run.request import Request
+from onyx.run.scheduler import Scheduler
+from onyx.run.sessions import Session, Sessions
+from onyx.util.background import in_thread
+from onyx.util.deadline import Deadline
+from onyx.workspace.project import Project
+from onyx.workspace.workspace import Workspace
+
+
+@dataclass
+class Lease:
+    """A sandbox that holds the call's code, files, input and packages. None of it has run."""
+
+    workspace: Workspace
+    plan: Plan
+    warnings: list[str] = field(default_factory=list)
+    session: SessionState | None = None
+    verdict: str = ""
+    """Set by the run. A session tells its next call this, if the run cost it anything."""
+
+
+@dataclass(frozen=True)
+class Leases:
+    settings: Settings
+    backend: Backend
+    packages: PackageCache
+    scheduler: Scheduler
+    pool: Pool
+    sessions: Sessions
+
+    @asynccontextmanager
+    async def lease(self, request: Request, deadline: Deadline) -> AsyncIterator[Lease]:
+        form = self._in_session if request.session else self._one_shot
+        with self.scheduler.counting(request.caller):
+            async with form(request, deadline) as lease:
+                yield lease
+
+    def spec_for(self, request: Request) -> SandboxSpec:
+        """The sandbox for a call. Only one that may need the package cache gets to see it."""
+        spec, may_add = request.language.sandbox, request.session and self.settings.offers_packages
+        if request.all_packages or (may_add and request.language.installer):
+            return self.packages.mounted_in(spec)
+        return spec
+
+    @asynccontextmanager
+    async def _one_shot(self, request: Request, deadline: Deadline) -> AsyncIterator[Lease]:
+        """Uses a new sandbox, and destroys it."""
+        async with self._turn(request, deadline):
+            lease = await self._send_to_new(request, deadline)
+            try:
+                yield lease
+            finally:
+                self.pool.retire(lease.workspace.sandbox)
+
+    @asynccontextmanager
+    async def _in_session(self, request: Request, deadline: Deadline) -> AsyncIterator[Lease]:
+        """Uses the session's sandbox, or a new one if it has none, and leaves it to the session."""
+        async with self.sessions.turn(request, deadline) as session:
+            request = session.continued_by(request)
+            async with self._turn(request, deadline):
+                with session.ending_on_failure():
+                    lease = await self._send_to_session(session, request, deadline)
+                    session.begin_call(request, lease.workspace)
+                    lease.session = session.state
+                    lease.warnings[:0] = filter(None, [session.loss])
+                    yield lease
+                    await session.finish_call(lease.plan.keep_runtime, lease.verdict)
+
+    @asynccontextmanager
+    async def _turn(self, request: Request, deadline: Deadline) -> AsyncIterator[None]:
+        """Gets the image and the packages, which takes no turn, and then waits for one."""
+        language = request.language
+        async with deadline.limit(lambda: "The engine is still being checked. Call again."):
+            capacity = await self.backend.connect()
+        await self.backend.provide(self.spec_for(request).container, deadline)
+        if request.all_packages:
+            await self.packages.provide(language, request.all_packages, deadline)
+        async with self.scheduler.turn(request.caller, language.limits, capacity, deadline):
+            yield
+
+    async def _send_to_session(
+        self, session: Session, request: Request, deadline: Deadline
+    ) -> Lease:
+        """Sends the call to the session's sandbox, or to a new one if that is gone."""
+        limits, number = request.language.limits, session.calls + 1
+        if workspace := session.workspace:
+            try:
+                if workspace.sandbox.seconds_left < limits.compile_timeout + limits.max_timeout:
+                    raise SandboxLost("it was too near its deadline for another call")
+                await workspace.reset()
+                return await self._send(request, workspace, deadline, number)
+            except SandboxLost as lost:
+                session.end(str(lost))
+        lease = await self._send_to_new(request, deadline, number)
+        self.pool.keep_warm(lease.workspace.sandbox.spec)
+        return lease
+
+    async def _send_to_new(self, request: Request, deadline: Deadline, number: int = 1) -> Lease:
+        """Sends the call to a sandbox from the pool, and to another if that died as it waited."""
+        root = request.project
+        project = await in_thread(Project, root, request.language.limits) if root else None
+        for _ in range(self.settings.pool.size + 2):
+            async with deadline.limit(lambda: "The sandbox is slow to start. Call again."):
+                workspace = Workspace(await self.pool.take(self.spec_for(request)), project)
+            try:
+                with workspace.sandbox.discarded_on_failure():
+                    await workspace.add(project.files if project else {})
+                    lease = await self._send(request, workspace, deadline, number)
+            except SandboxLost as lost:
+                cause = str(lost)
+            else:
+                lease.warnings += project.warnings if project else []
+                return lease
+        raise SandboxLost(cause)
+
+    async def _send(
+        self, request: Request, workspace: Workspace, deadline: Deadline, number: int
+    ) -> Lease:
+        language, sandbox = request.language, workspace.sandbox
+        if request.all_packages and language.installer:
+            await self.packages.link(sandbox, language, request.all_packages, deadline)
+            for path in language.installer.links.keys() - workspace.links:
+                with suppress(DriverRefused):  # The workspace has its own.
+                    await workspace.add({path: link_to(language.installer.links[path])})
+        await workspace.add_given(request.files)
+        plan = plan_for(request, workspace, number)
+        await workspace.add_source(plan.source, request.code, language.source_mode)
+        if request.stdin:
+            await sandbox.write_stdin(request.stdin)
+        return Lease(workspace, plan, [*language.warnings, *request.warnings])

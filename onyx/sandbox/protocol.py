@@ -1,0 +1,209 @@
+"""The host's side of driver.sh: its commands, its reports and its listings.
+
+docs/architecture.md has them as a table. Nothing that comes from a sandbox is trusted.
+"""
+
+import math
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from onyx.model import FOLDER, File, FileInfo, pack
+from onyx.util.scripts import read_script
+from onyx.util.units import KIB
+
+_BOOT, _DRIVER = (read_script(__package__, name) for name in ("boot.sh", "driver.sh"))
+ENTRYPOINT = ("sh", "-c", _BOOT, "sh", _DRIVER)
+
+SUPPORT, WANTED = "/onyx/support", "/onyx/wanted"
+NOTES = "/onyx/out"
+"""Where a launcher leaves word for the host."""
+LAYOUT = {
+    "/onyx/build": FOLDER,
+    NOTES: FOLDER,
+    "/onyx/stdin": File(),
+    "/onyx/jobs": File(kind="pipe"),
+    "/onyx/replies": File(kind="pipe"),
+}
+
+# Commands
+
+
+@dataclass(frozen=True)
+class Command:
+    """A line of shell for the driver, and the bytes that it is to read after that."""
+
+    line: str
+    payload: bytes = b""
+
+
+def _command(*words: object, payload: bytes = b"") -> Command:
+    """Quotes every word, so that it arrives exactly as it is."""
+    quoted = (shlex.quote(str(word)).replace("\n", "'\"$newline\"'") for word in words)
+    return Command(" ".join(quoted), payload)
+
+
+NUDGE, PAUSE, INTERRUPT, STOP = Command(""), *map(_command, ["pause", "interrupt", "stop"])
+
+
+def set_nonce(nonce: str) -> Command:
+    return Command(f"nonce={nonce}")
+
+
+def set_source(name: str) -> Command:
+    return Command(f"main={_command(name).line}")
+
+
+def unpack(files: Mapping[str, File]) -> Command:
+    archive = pack(files)
+    return _command("unpack", len(archive), payload=archive)
+
+
+def write_text(path: str, text: str) -> Command:
+    return _command("write_text", path, text)
+
+
+def write_stdin(data: bytes) -> Command:
+    return _command("write_stdin", len(data), payload=data)
+
+
+def link_packages(package_set: str) -> Command:
+    return _command("link_packages", package_set)
+
+
+def clear_call(source: str) -> Command:
+    return _command("clear_call", source)
+
+
+def deadline(seconds: float) -> Command:
+    return _command("deadline", math.ceil(seconds))
+
+
+def start(argv: Sequence[str]) -> Command:
+    return _command("start", *argv)
+
+
+def start_launcher(argv: Sequence[str]) -> Command:
+    """Starts it, and waits for its first reply as for an empty job."""
+    return Command(f"{start(argv).line} && {send_job(()).line}")
+
+
+def send_job(words: Sequence[str]) -> Command:
+    return _command("send_job", *words)
+
+
+def start_service(argv: Sequence[str]) -> Command:
+    return _command("helper", "start_service", *argv)
+
+
+def list_files(digest_up_to: int) -> Command:
+    return _command("helper", "list_files", digest_up_to // KIB + 1)
+
+
+def read_files() -> Command:
+    return _command("helper", "read_files")
+
+
+# Reports
+
+_LONGEST = 128
+_REPORT = re.compile(rb"([a-z]+) (\d{1,3}) ([01]) (\d+|-|) (\d+|-|) (\d+|-)\n")
+
+
+class Event(StrEnum):
+    FINISHED = "finished"  # A command, a helper or a launcher's job is done.
+    EXITED = "exited"  # The program or launcher has ended, and so has every other process.
+    MISSING = "missing"  # The image has no such program.
+    STOPPED = "stopped"  # The answer to STOP.
+
+
+ENDS_OF_A_STEP = (Event.FINISHED, Event.EXITED, Event.MISSING)
+
+
+@dataclass(frozen=True)
+class Report:
+    event: str
+    status: int
+    has_files: bool = True
+    """Whether there are files besides the source."""
+    cpu_ns: int | None = None
+    peak_memory: int | None = None
+    memory_kills: int | None = None
+
+
+class Scanner:
+    """Picks reports out of a stream that a program writes to as well.
+
+    It holds back at most one report's worth of bytes, and only while they may be one.
+    """
+
+    def __init__(self, nonce: str) -> None:
+        self._marker = f"\x1e{nonce} ".encode()
+        self._held = b""
+
+    def feed(self, data: bytes) -> Iterator[bytes | Report]:
+        data, done, at = self._held + data, 0, 0
+        while (start := data.find(self._marker, at)) >= 0:
+            at = start + len(self._marker)
+            if match := _REPORT.match(data, at, at + _LONGEST):
+                yield data[done:start]
+                yield _parse_report(match)
+                done = at = match.end()
+            elif len(data) - at < _LONGEST and not re.search(b"[\n\x1e]", data[at:]):
+                break
+        else:
+            start = data.rfind(self._marker[:1], max(done, len(data) - len(self._marker)))
+            if start < 0 or not self._marker.startswith(data[start:]):
+                start = len(data)
+        self._held = data[start:]
+        yield data[done:start]
+
+    def rest(self) -> bytes:
+        held, self._held = self._held, b""
+        return held
+
+
+def _parse_report(match: re.Match[bytes]) -> Report:
+    event, status, has_files, *counters = match.groups()
+    usage = (int(counter) if counter.isdigit() else None for counter in counters)
+    return Report(event.decode(), int(status), has_files == b"1", *usage)
+
+
+# Listings
+
+_LINE = re.compile(rb"(\\?)(?:([0-9a-f]{32}) | *(\d{1,19})|([x-])) (/.*)")
+_ESCAPES = {b"\\": b"\\", b"r": b"\r"}
+
+
+@dataclass
+class Listing:
+    files: dict[str, FileInfo] = field(default_factory=dict)
+    """Regular files, by absolute path."""
+    others: set[str] = field(default_factory=set)
+    """Links, special files, and files whose names cannot be given."""
+    complete: bool = True
+
+
+def parse_listing(text: bytes, complete: bool = True) -> Listing:
+    """Reads what `list_files` printed, and passes over any line that is not in its form."""
+    found = Listing(complete=complete)
+    for line in text.split(b"\n")[:-1]:
+        if not (match := _LINE.fullmatch(line)):
+            continue
+        escaped, md5, size, flag, raw = match.groups()
+        if escaped:
+            raw = re.sub(rb"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), raw)
+        path = raw.decode(errors="replace")
+        if flag == b"-" or path.encode() != raw or {"", ".", ".."} & set(path[1:].split("/")):
+            found.others.add(path)
+            continue
+        info = found.files.setdefault(path, FileInfo(path))
+        if md5:
+            info.digest = md5.decode()
+        elif size:
+            info.size = int(size)
+        else:
+            info.executable = True
+    return found

@@ -1,0 +1,97 @@
+"""A result cut down to what a model can read. The field descriptions are the output schema."""
+
+import re
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
+
+from onyx.model import result as whole
+from onyx.util.units import KIB, MIB, within
+from onyx.util.words import short_list
+from onyx.workspace.outputs import PICTURE
+
+_LISTED = 100
+_INLINE, _INLINE_IN_ALL = 8 * KIB, 32 * KIB
+_PICTURES, _PICTURE_BYTES = 20, 32 * MIB
+_DIFF_BYTES = 200 * KIB
+
+
+class OutputFile(BaseModel):
+    path: str
+    size: int
+    text: str | None = None
+    saved_to: str | None = None
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(title="Result")
+
+    status: whole.Status
+    summary: str
+    hint: str | None = None
+    exit_code: int | None = Field(None, description="128 + n after signal n")
+    stdout: str = ""
+    stderr: str = ""
+    compile_output: str = ""
+    value: str | None = Field(None, description="Python: the repr of a last bare expression")
+    truncated: bool = Field(False, description="Whether a stream's middle was left out")
+    compile_ms: int | None = None
+    run_ms: int | None = None
+    cpu_ms: int | None = None
+    peak_memory_bytes: int | None = Field(None, description="Of the sandbox, compiler included")
+    files: list[OutputFile] = Field([], description="New or changed files")
+    session: whole.SessionState | None = None
+    diff: str | None = Field(None, description="What the run changed in the project")
+    warnings: list[str] = []
+    pictures: SkipJsonSchema[dict[str, bytes]] = Field({}, exclude=True)
+
+
+def reply_for(result: whole.Result, saving: bool) -> Reply:
+    """Trims the result, with a warning for each cut. `saving`: there is an output directory."""
+    listed = {file.path: file for file in result.files[:_LISTED]}
+    inline = within(listed, _INLINE_IN_ALL, _INLINE)
+    files = []
+    for path, file in listed.items():
+        text = file.text if path in inline else None
+        files.append(OutputFile(path=path, size=file.size, text=text, saved_to=file.saved_to))
+    shown = within({each.path: each for each in result.pictures[:_PICTURES]}, _PICTURE_BYTES)
+    diff, not_in_diff = _trim_diff(result.diff or "")
+
+    only_listed = [
+        file.path
+        for file in files
+        if file.text is None and not (saving or PICTURE.fullmatch(file.path) or in_diff(file, diff))
+    ]
+    warnings = list(result.warnings)
+    if unlisted := len(result.files) - len(listed):
+        warnings.append(f"{unlisted:,} more files are not listed.")
+    if names := short_list([each.path for each in result.pictures if each.path not in shown]):
+        warnings.append(f"Too many or too large to show: {names}.")
+    if not_in_diff:
+        warnings.append(f"Too large, so not in the diff: {short_list(not_in_diff)}.")
+    if only_listed:
+        warnings.append(
+            f"Too large or not text, so only listed: {short_list(only_listed)}. "
+            "With an output directory, Onyx saves such files for the user."
+        )
+    pictures = {path: picture.content for path, picture in shown.items() if picture.kept}
+    trimmed = {"files": files, "pictures": pictures, "diff": result.diff and diff}
+    return Reply.model_validate(vars(result) | trimmed | {"warnings": warnings})
+
+
+def in_diff(file: OutputFile, diff: str | None) -> bool:
+    return f"+++ b/{file.path}\n" in (diff or "")
+
+
+def _trim_diff(diff: str) -> tuple[str, list[str]]:
+    """What fits of the diff, and the paths left out. A file is in it whole or not at all."""
+    parts, left_out, room = [], [], _DIFF_BYTES
+    for part in re.split(r"(?m)^(?=diff --git )", diff)[1:]:
+        # JSON spends up to six bytes on a character, and the reply has to fit.
+        cost = len(part.encode()) + 5 * len(re.findall(r"[\x00-\x08\x0b-\x1f]", part))
+        if cost <= room:
+            parts.append(part)
+            room -= cost
+        else:
+            left_out += re.findall(r'\Adiff --git "?a/(.*?)"? "?b/', part)
+    return "".join(parts), left_out

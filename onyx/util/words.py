@@ -1,0 +1,16 @@
+"""Small pieces of messages."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence naming the nearest right spelling, or nothing if none is near."""
+    nearest = get_close_matches(word[:100], list(known), n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def short_list(names: Sequence[str], most: int = 12) -> str:
+    """Joins names into a list that stays short, however many and however long the names are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(name[:120] for name in names[:most]) + more

@@ -1,0 +1,127 @@
+"""Brings back what a run left: its value, files, pictures and diff."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+from onyx.config.schema import Limits
+from onyx.model import OutputFile
+from onyx.util.background import in_thread
+from onyx.util.capture import clip
+from onyx.util.units import KIB, MIB, within
+from onyx.util.words import short_list
+from onyx.workspace.diff import project_diff
+from onyx.workspace.output_dir import places_for
+from onyx.workspace.project import Project
+from onyx.workspace.transfer import Files, Places, copy_to_disk, copy_to_memory
+from onyx.workspace.workspace import Changes, Workspace
+
+PICTURE = re.compile(r".*\.(png|jpe?g)", re.IGNORECASE)
+
+# What is held in memory.
+_SMALL, _SMALL_IN_ALL, _PICTURES_IN_ALL, _VALUE = 64 * KIB, 8 * MIB, 32 * MIB, 4 * MIB
+
+
+@dataclass(frozen=True)
+class Storage:
+    """Where files go that are too large for memory."""
+
+    output_dir: Path | None
+    """Every file is saved here, if it is set."""
+    temporary: Callable[[], PathLike[str]] | None
+    """Makes an empty file for any other. Without this, such a file is only listed."""
+
+
+@dataclass
+class Outputs:
+    value: str | None = None
+    value_truncated: bool = False
+    files: list[OutputFile] = field(default_factory=list)
+    pictures: list[OutputFile] = field(default_factory=list)
+    diff: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+async def collect_outputs(
+    workspace: Workspace, changes: Changes, limits: Limits, storage: Storage
+) -> Outputs:
+    """Copies out what changed, with a warning for whatever is left behind."""
+    sandbox, outputs = workspace.sandbox, Outputs()
+    figures = {name: changes.notes[name] for name in sorted(changes.notes) if "figure" in name}
+    pictures = _distinct(figures, changes.files)
+    everything = pictures | changes.files
+
+    saved = await _save(workspace, everything, limits, storage.output_dir, outputs.warnings)
+    unsaved_pictures = {name: info for name, info in pictures.items() if name not in saved}
+    small = within(everything, _SMALL_IN_ALL, _SMALL) | within(unsaved_pictures, _PICTURES_IN_ALL)
+    stored: dict[str, bytes | PathLike[str]] = {**saved, **await copy_to_memory(sandbox, small)}
+    if storage.temporary:
+        rest = {name: info for name, info in everything.items() if name not in stored}
+        places = {name: storage.temporary() for name in within(rest, 2 * limits.disk)}
+        stored |= await copy_to_disk(sandbox, rest, places)
+        if lost := [name for name in rest if name not in stored]:
+            outputs.warnings.append(f"Too large or unreadable, so not kept: {short_list(lost)}.")
+
+    def returned(name: str) -> OutputFile:
+        saved_to = str(saved[name]) if name in saved else None
+        return OutputFile(name, everything[name].size, saved_to, stored.get(name))
+
+    outputs.files = list(map(returned, changes.files | {n: None for n in figures if n in saved}))
+    outputs.pictures = list(map(returned, pictures))
+    if value := changes.notes.get("value"):
+        for text in (await copy_to_memory(sandbox, within({"": value}, _VALUE))).values():
+            outputs.value = clip(text, limits.output)
+            outputs.value_truncated = value.size > limits.output
+    if workspace.project and sandbox.alive:
+        outputs.diff = await _diff(workspace, workspace.project, outputs.warnings)
+    if others := short_list(changes.others):
+        outputs.warnings.append(f"Links, special files and odd names are not returned: {others}.")
+    if not changes.complete:
+        outputs.warnings.append("Some files could not be read or listed.")
+    return outputs
+
+
+async def _save(
+    workspace: Workspace, files: Files, limits: Limits, root: Path | None, warnings: list[str]
+) -> Places:
+    """Saves the files under `root`. In all they take no more room than the workspace has."""
+    if not (root and files):
+        return {}
+    try:
+        places = places_for(within(dict(islice(files.items(), limits.files)), limits.disk), root)
+    except OSError as error:
+        warnings.append(f"Nothing was saved in {root}: {error.strerror}.")
+        return {}
+    saved = await copy_to_disk(workspace.sandbox, files, places)
+    if unsaved := [name for name in files if name not in saved]:
+        warnings.append(f"Too large, too many or unwritable, so not saved: {short_list(unsaved)}.")
+    return saved
+
+
+async def _diff(workspace: Workspace, project: Project, warnings: list[str]) -> str:
+    """Compares with the project as it was copied, so that the diff applies after any call."""
+    before = project.infos
+    changed = {
+        path: info
+        for path, info in workspace.known.items()
+        if not (info.same_as(before.get(path)) and info.executable == before[path].executable)
+        and not project.withholds(path)
+        and path not in workspace.built
+    }
+    contents = await copy_to_memory(workspace.sandbox, within(changed, 8 * MIB, MIB))
+    after = {path: (content, changed[path].executable) for path, content in contents.items()}
+    deleted = before.keys() - workspace.known.keys()
+    diff, left_out = await in_thread(project_diff, project.files, after, deleted)
+    if names := short_list(sorted({*left_out, *(changed.keys() - after.keys())})):
+        warnings.append(f"Too large, not text or once a link, so not in the diff: {names}.")
+    return diff
+
+
+def _distinct(figures: Files, files: Files) -> Files:
+    """Each picture once, in the order drawn, under its file's name if it has one."""
+    written = {path: info for path, info in files.items() if PICTURE.fullmatch(path)}
+    by_content = {info.digest or name: (name, info) for name, info in (figures | written).items()}
+    return dict(by_content.values())

@@ -1,0 +1,114 @@
+"""The host's record of a sandbox's files, against which changes are found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from onyx.model import File, FileInfo, digest
+from onyx.sandbox.protocol import NOTES, Listing
+from onyx.sandbox.sandbox import Sandbox
+from onyx.util.units import MIB
+from onyx.workspace.project import Project
+from onyx.workspace.withheld import GENERATED, is_litter
+
+_ALWAYS_DIGESTED = 16 * MIB
+
+
+@dataclass
+class Changes:
+    """What a step did to the files. Paths are relative to the workspace."""
+
+    files: dict[str, FileInfo] = field(default_factory=dict)
+    """New or changed."""
+    notes: dict[str, FileInfo] = field(default_factory=dict)
+    """What the launcher left for the host, by name."""
+    others: list[str] = field(default_factory=list)
+    """New links and special files."""
+    complete: bool = True
+
+    @property
+    def out_of_memory(self) -> bool:
+        """Whether the launcher saw its runtime run out of memory."""
+        return "out-of-memory" in self.notes
+
+
+class Workspace:
+    def __init__(self, sandbox: Sandbox, project: Project | None) -> None:
+        self.sandbox, self.project = sandbox, project
+        self.known: dict[str, FileInfo] = {}
+        """Every regular file but the source, as last seen."""
+        self.given: set[str] = set()
+        """The paths that came from `files`."""
+        self.built: set[str] = set()
+        """The paths that a compiler wrote."""
+        self.links: set[str] = set()
+        self._root = f"{sandbox.spec.container.workdir}/"
+        self._source, self._source_digest, self._may_rewrite_source = "", "", False
+
+    @property
+    def taken(self) -> set[str]:
+        """The paths that exist, and the folders at the top that they are in."""
+        paths = {*self.known, *self.links}
+        return paths | {path.partition("/")[0] for path in paths}
+
+    async def add_given(self, files: Mapping[str, File]) -> None:
+        await self.add(files)
+        self.given = (self.given | files.keys()) & self.known.keys()
+
+    async def add(self, files: Mapping[str, File]) -> None:
+        if files:
+            await self.sandbox.write({self._root + path: file for path, file in files.items()})
+        for path, file in files.items():
+            if file.kind == "link":
+                self.links.add(path)
+            elif file.kind == "file":
+                self.known[path] = FileInfo.of(self._root + path, file)
+
+    async def add_source(self, name: str, code: str, mode: int) -> None:
+        self._source, self._source_digest = name, digest(code.encode())
+        self._may_rewrite_source = name in code
+        await self.sandbox.write_source(name, code, mode)
+
+    async def changes(self, *, built: bool = False) -> Changes:
+        """Finds what has changed since it was last asked. With `built`, a compiler did that."""
+        if not self.sandbox.alive:
+            return Changes()
+        found = Listing()
+        if self.sandbox.has_files or self._may_rewrite_source:
+            # Digesting whatever there is would let a few sparse files waste minutes.
+            largest = max([_ALWAYS_DIGESTED, *(info.size for info in self.known.values())])
+            found = await self.sandbox.list_files(min(largest, self.sandbox.spec.container.disk))
+        listed = _under(self._root, found.files)
+        now = {path: info for path, info in listed.items() if not self._is_source(path, info)}
+        changed = [path for path in sorted(now) if not now[path].same_as(self.known.get(path))]
+        others = {path.removeprefix(self._root) for path in found.others}
+        changes = Changes(
+            {path: now[path] for path in changed if not self.ignores(path)},
+            _under(f"{NOTES}/", found.files),
+            sorted(path for path in others - self.links if not self.ignores(path)),
+            found.complete,
+        )
+        self.known = now if found.complete else self.known | now
+        self.links |= others
+        if built:
+            self.built |= changes.files.keys()
+        return changes
+
+    def ignores(self, path: str) -> bool:
+        """Whether it is a cache or a build's output, which nobody wants back."""
+        return is_litter(path) or bool(self.project and self.project.withholds(path) == GENERATED)
+
+    async def reset(self) -> None:
+        """Readies it for another call. The last one's source goes, unless it was overwritten."""
+        await self.sandbox.reset("" if self._source in self.known else self._source)
+
+    def _is_source(self, path: str, info: FileInfo) -> bool:
+        """Whether it is the call's source, to which a launcher may have given another suffix."""
+        stem = self._source.rpartition(".")[0]
+        named = path == self._source or (path.startswith(f"{stem}.") and path not in self.known)
+        return named and info.digest == self._source_digest
+
+
+def _under(folder: str, files: Mapping[str, FileInfo]) -> dict[str, FileInfo]:
+    return {
+        path.removeprefix(folder): each for path, each in files.items() if path.startswith(folder)
+    }
