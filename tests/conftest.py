@@ -13,7 +13,7 @@ import pytest
 from hypothesis import settings
 
 from onyx.cli.install import claude_desktop_config
-from onyx.languages.registry import Registry
+from onyx.languages.catalog import Catalog
 from tests.support.collection import mode_of
 from tests.support.index import Index
 from tests.support.proxy import Proxy, engine_socket
@@ -56,8 +56,8 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session")
-def registry():
-    return Registry()
+def catalog():
+    return Catalog()
 
 
 @pytest.fixture(scope="session")
@@ -102,11 +102,18 @@ def put(tmp_path):
 
 
 @pytest.fixture
-def claude(tmp_path, monkeypatch):
-    """Claude Desktop's configuration file, in a home directory of the test's own."""
+def home(tmp_path, monkeypatch):
+    """A home directory of the test's own, with a folder called code."""
+    (tmp_path / "code").mkdir()
     for name in "HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA":
-        monkeypatch.setenv(name, str(tmp_path))
+        monkeypatch.setenv(name, str(tmp_path / "AppData" if "APPDATA" in name else tmp_path))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    return tmp_path
+
+
+@pytest.fixture
+def claude(home):
+    """Claude Desktop's configuration file."""
     return claude_desktop_config(sys.platform)
 
 
@@ -130,7 +137,7 @@ def volume(engine):
     def removed():
         with suppress(docker.errors.APIError):
             engine.api.remove_volume(name, force=True)
-            return True
+        return not engine.volumes.list(filters={"name": name})
 
     eventually(removed)
 
@@ -161,12 +168,14 @@ def busybox(engine):
                     tar.addfile(link)
             tar.addfile(tarfile.TarInfo("etc/passwd"))
         made.append(f"localhost/onyx-test/{uuid.uuid4().hex[:8]}")
-        engine.api.import_image_from_data(
-            root.getvalue(), made[-1], changes=["ENV PATH=/bin", *changes]
-        )
+        engine.api.import_image_from_data(root.getvalue(), made[-1], changes=["ENV PATH=/bin"])
+        if changes:
+            dockerfile = io.BytesIO("\n".join([f"FROM {made[-1]}", *changes]).encode())
+            made.append(f"{made[-1]}-changed")
+            engine.images.build(fileobj=dockerfile, tag=made[-1], rm=True)
         return made[-1]
 
     yield make
-    for name in made:
+    for name in reversed(made):
         with suppress(docker.errors.NotFound):
             engine.api.remove_image(name, force=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from onyx.languages.registry import Registry
+from onyx.languages.catalog import Catalog
 from tests.support.collection import mode_of
 from tests.support.lending import lend_packages
 from tests.support.server import Server
@@ -39,7 +39,7 @@ def pytest_generate_tests(metafunc):
         "language" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")
     )
     if "language" in metafunc.fixturenames and not fixed:
-        metafunc.parametrize("language", [language.name for language in Registry()])
+        metafunc.parametrize("language", [language.name for language in Catalog()])
 
 
 def pytest_collection_modifyitems(config, items):
@@ -88,19 +88,19 @@ def server(mode, tmp_path_factory, request):
 
 
 @pytest.fixture(autouse=True)
-def stock_the_second_engine(mode, registry, request):
+def stock_the_second_engine(mode, catalog, request):
     """It has no network, so it gets its images and packages from the first."""
     if mode == "gvisor":
         slow = request.node.get_closest_marker("slow")
         engine = request.getfixturevalue("second_engine")
-        engine.load(registry if slow else [registry.find("python"), registry.find("bash")])
+        engine.load(catalog if slow else [catalog.find("python"), catalog.find("bash")])
         call = call_of(request.node)
         if "packages" in call:
-            engine.borrow_packages(call.get("language", "python"), call["packages"], registry)
+            engine.share_packages(call.get("language", "python"), call["packages"], catalog)
 
 
 @pytest.fixture(autouse=True)
-def stock_an_offline_engine(registry, request):
+def stock_an_offline_engine(catalog, request):
     lender, call = request.config.getoption("packages_from"), call_of(request.node)
     if lender and "packages" in call:
-        lend_packages(lender, call.get("language", "python"), call["packages"], registry)
+        lend_packages(lender, call.get("language", "python"), call["packages"], catalog)

@@ -3,8 +3,8 @@ import pytest
 from tests.contract.programs import program
 
 
-def test_self_test_prints_42(server, registry, language):
-    executor = registry.find(language).executor
+def test_self_test_prints_42(server, catalog, language):
+    executor = catalog.find(language).executor
     if executor.self_test:
         reply = server.run(language, executor.self_test)
         assert (reply.status, reply.stdout, reply.stderr) == ("ok", "42\n", ""), reply
@@ -14,9 +14,9 @@ def test_self_test_prints_42(server, registry, language):
         assert not server.run(language, "?").error
 
 
-def test_nonsense_is_a_verdict_with_its_reason(server, registry, language):
+def test_nonsense_is_a_verdict_with_its_reason(server, catalog, language):
     reply = server.run(language, ")( nonsense ][")
-    if registry.find(language).executor.compile:
+    if catalog.find(language).executor.compile:
         assert (reply.status, reply.exit_code, reply.run_ms) == ("compile_error", None, None)
         assert reply.compile_output
     else:

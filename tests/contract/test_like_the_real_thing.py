@@ -4,7 +4,7 @@
 
 import pytest
 
-from onyx.images.recipe import base_name
+from onyx.backends.recipe import base_name
 
 PLAIN = {
     "python": 'printf %s "$CODE" >main.py; python3 -u main.py "$@"',
@@ -54,8 +54,8 @@ PAIRS = {
 
 
 @pytest.mark.parametrize(("language", "code"), PAIRS.values(), ids=PAIRS)
-def test_same_as_the_plain_toolchain(server, engine, registry, language, code):
-    image = base_name(registry.find(language))
+def test_same_as_the_plain_toolchain(server, engine, catalog, language, code):
+    image = base_name(catalog.find(language).image)
     command = ["sh", "-c", PLAIN[language], "sh", "a b", "-c"]
     options = {"network_mode": "none", "working_dir": "/workspace", "environment": {"CODE": code}}
     plain = engine.containers.run(image, entrypoint=command, detach=True, **options)

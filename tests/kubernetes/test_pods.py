@@ -1,12 +1,15 @@
 import asyncio
+from contextlib import suppress
+from pathlib import Path
 
+import psutil
 import pytest
 
-from onyx.backends.choose import backend_for
-from onyx.backends.kubernetes.proof import process_cap
-from onyx.languages.registry import Registry
-from onyx.sandbox.sandbox import Sandbox
+from onyx.api.service import backend_for
+from onyx.backends.kubernetes.proof import COMMAND, process_cap
+from onyx.languages.catalog import Catalog
 from tests.support.cluster import kubectl
+from tests.support.containers import HOLD, SIGNAL, sacrifice
 from tests.support.server import eventually, onyx
 
 WARM = '[pool]\nwarm = ["python"]\n'
@@ -83,6 +86,21 @@ def test_a_pod_deleted_mid_run_is_an_unknown_outcome(start, namespace):
     assert "outcome is unknown" in server.reply(call, within=20).text
 
 
+def test_a_pod_that_the_memory_cap_ends_whole_is_out_of_memory(start, namespace):
+    """On cgroup v2 the kubelet sees to that. On a node that is this host, the test does."""
+    server = start(WARM)
+    pod = spare(namespace, server)
+    call = begin(server, namespace, pod, f"import os; os.system({f'{HOLD}; tail /dev/zero'!r})")
+    for process in psutil.process_iter(["cmdline"]):
+        with suppress(OSError):
+            is_driver = process.info["cmdline"] == ["/onyx/sh", "/onyx/driver"]
+            if is_driver and Path(f"/proc/{process.pid}/root/tmp/begun").exists():
+                sacrifice(process.pid)
+    release = f"(sleep 1; touch {SIGNAL}) >/dev/null 2>&1 &"  # The pod may not outlive an answer.
+    kubectl("-n", namespace.name, "exec", name(pod), "--", "sh", "-c", release)
+    assert server.reply(call, within=60).status == "out_of_memory"
+
+
 def test_a_cluster_that_does_not_cut_the_network_is_refused(start, namespace):
     # .ci/cluster ignores policies: there it is the runtime class `open` that lets pods talk.
     ours = "/open" in kubectl("get", "runtimeclass", "-o", "name")
@@ -97,12 +115,13 @@ def test_a_cluster_that_does_not_cut_the_network_is_refused(start, namespace):
 
 def test_the_process_probe_tells_a_cap_from_none(namespace, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", namespace.env["KUBECONFIG"])
-    registry = Registry(flags={"engine": {"backend": "kubernetes"}})
+    catalog = Catalog(flags={"engine": {"backend": "kubernetes"}})
 
     async def probe():
-        backend = backend_for(registry)
+        python = catalog.find("python").helper().container
+        backend = backend_for(catalog)
         try:
-            sandbox = await Sandbox.start(backend, registry.find("python").as_shell())
+            sandbox = await backend.start(python, COMMAND)
             return await process_cap(sandbox, most=20), backend.process_cap
         finally:
             await backend.close()

@@ -51,7 +51,7 @@ def test_podmans_word_that_a_cap_is_missing_is_not_taken(serve, proxy):
 def test_an_image_is_prepared_offline(put, tmp_path, busybox, serve):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
-        prepare = f"nc -w 1 127.0.0.1 {port} </dev/null 2>/said; ls /sys/class/net >>/said"
+        prepare = f"nc -w 1 127.0.0.1 {port} </dev/null 2>/said || ls /sys/class/net >>/said"
         put(
             {
                 "config/images.toml": f'[languages.ash]\nimage = "{busybox()}"',

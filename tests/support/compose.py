@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from onyx.archive import File, pack
-from onyx.config.language import DebianRecipe
-from onyx.images import debian
-from onyx.images.recipe import base_name
-from onyx.packages.index import route_for
+from onyx.backends.docker.images import debian
+from onyx.backends.recipe import base_name
+from onyx.installers import INSTALLERS
+from onyx.model import DebianRecipe, File, pack
+from onyx.packages.route import route_for
 from tests.support.proxy import engine_socket
 from tests.support.server import ROOT
 
@@ -30,14 +30,14 @@ def docker_compose_file():
 
 
 @pytest.fixture(scope="session")
-def docker_setup(engine, registry):
+def docker_setup(engine, catalog):
     recipe = DebianRecipe(suite="bookworm", packages=("docker-registry",))
     debian.build(engine.api, recipe, "localhost/onyx-test/registry:latest", lambda *_: None)
 
     # The server's image is built on our own Python image, with this host's way to PyPI.
-    route = route_for("pip", registry.settings.packages)
+    route = route_for(INSTALLERS["pip"], catalog.settings.packages)
     variables = route.variables | ({"PIP_CERT": "/ca.pem"} if route.certificates else {})
-    lines = [f"FROM {base_name(registry.find('python'))}", "COPY ca.pem /"]
+    lines = [f"FROM {base_name(catalog.find('python').image)}", "COPY ca.pem /"]
     lines += [f'ENV {name}="{value}"' for name, value in variables.items()]
     context = pack(
         {"Dockerfile": File("\n".join(lines).encode()), "ca.pem": File(route.certificates)}

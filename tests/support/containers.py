@@ -9,20 +9,20 @@ import psutil
 from tests.support.second_engine import AS_ROOT
 from tests.support.server import eventually
 
-_SIGNAL = "/tmp/.released"
-HOLD = f"sh -c 'until [ -e {_SIGNAL} ]; do sleep 0.05; done'"
+SIGNAL = "/tmp/.released"
+HOLD = f"sh -c 'until [ -e {SIGNAL} ]; do sleep 0.05; done'"
 """Shell code that waits until the test lets it go on."""
 
 
 @contextmanager
 def held(server, engine):
     """The id of the container that runs `HOLD`. Its program goes on when the block ends."""
-    container = server.running(_SIGNAL, engine)
+    container = server.running(SIGNAL, engine)
     try:
         yield container
     finally:
         with suppress(docker.errors.APIError):  # The container may be gone before the answer.
-            engine.api.exec_start(engine.api.exec_create(container, ["touch", _SIGNAL]), True)
+            engine.api.exec_start(engine.api.exec_create(container, ["touch", SIGNAL]), True)
 
 
 def spares(server, count=1, after=None):

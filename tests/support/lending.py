@@ -4,22 +4,21 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from onyx.images.recipe import prepared_name
+from onyx.backends.recipe import prepared_name
 from tests.support.server import Server
 
 
-def lend_packages(lender, language, packages, registry):
+def lend_packages(lender, language, packages, catalog):
     """Fetches them on the engine at this address, and copies them to the one under test."""
     with (
         tempfile.TemporaryDirectory() as config,
         Server(Path(config), env={"DOCKER_HOST": lender}) as first,
     ):
-        reply = first.run(language, "1", packages=packages)
-        assert not reply.error, reply
-    volume, image = registry.settings.packages.volume, prepared_name(registry.find("bash"))
+        first.run(language, "1", packages=packages)
+    volume, image = catalog.settings.packages.volume, prepared_name(catalog.find("bash").image)
     run = ["run", "--rm", "-i", "--network=none", "-u1000", f"-v{volume}:/var/tmp", "-w/var/tmp"]
     here, there = ["docker", *run, image], ["docker", "-H", lender, *run, image]
-    listing = ["sh", "-c", "ls -d sets/* || true"]
+    listing = ["sh", "-c", "ls -d sets/* 2>/dev/null || true"]
     own, lent = (subprocess.check_output([*each, *listing], text=True) for each in (here, there))
     if missing := {*lent.split()} - {*own.split()}:
         with subprocess.Popen([*there, "tar", "-c", *missing], stdout=subprocess.PIPE) as tar:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import docker
 
-from onyx.images.recipe import prepared_name
+from onyx.backends.recipe import prepared_name
 from tests.support.server import Server, eventually
 
 AS_ROOT = [] if sys.platform == "win32" or os.geteuid() == 0 else ["sudo", "-n"]
@@ -74,18 +74,18 @@ class SecondEngine:
                 subprocess.run([*AS_ROOT, "umount", "--lazy", mount], capture_output=True)
         subprocess.run([*AS_ROOT, "rm", "-rf", "--one-file-system", self.home], check=True)
 
-    def load(self, languages):
-        names = [prepared_name(language) for language in languages]
+    def load(self, languages, helpers=()):
+        names = [*map(prepared_name, [*(each.image for each in languages), *helpers])]
         if missing := [name for name in names if not self.client.images.list(name)]:
             with subprocess.Popen(["docker", "save", *missing], stdout=subprocess.PIPE) as save:
                 load = ["docker", "-H", self.url, "load"]
                 subprocess.run(load, stdin=save.stdout, check=True, capture_output=True)
 
-    def borrow_packages(self, language, packages, registry):
+    def share_packages(self, language, packages, catalog):
         """Fetches them on the first engine, and makes its cache this one's too."""
         with tempfile.TemporaryDirectory() as config, Server(Path(config)) as first:
             first.run(language, "1", packages=packages)
-        name = registry.settings.packages.volume
+        name = catalog.settings.packages.volume
         folder = docker.from_env().volumes.create(name).attrs["Mountpoint"]
         self.client.volumes.create(
             name, driver_opts={"type": "none", "o": "bind", "device": folder}

@@ -53,7 +53,37 @@ class Reply:
         return f"Reply({self.text[:2000]!r})"
 
 
-class Server:
+class Process:
+    """A process that runs Onyx, as the engine sees it."""
+
+    def __init__(self, pid, env):
+        self.pid, self.env = pid, env
+
+    def containers(self, engine=None):
+        """Every container of this process, in whatever state."""
+        api = (engine or docker.from_env(environment=self.env)).api
+        try:
+            return api.containers(all=True, filters={"label": f"onyx.pid={self.pid}"})
+        finally:
+            api.close()
+
+    def running(self, command, engine):
+        """The id of the container in which a process has this in its command line."""
+        columns = "args" if "BuildahVersion" in engine.info() else None  # Podman would run `ps`.
+
+        def search():
+            for container in self.containers(engine):
+                try:
+                    if command in str(engine.api.top(container["Id"], columns)["Processes"]):
+                        return container["Id"]
+                except docker.errors.APIError:
+                    continue
+            return None
+
+        return eventually(search)
+
+
+class Server(Process):
     def __init__(self, directory, config="", env=(), flags=(), command=ONYX, cwd=None):
         directory.mkdir(parents=True, exist_ok=True)
         if config:
@@ -126,29 +156,6 @@ class Server:
     @property
     def log(self):
         return Path(self._log.name).read_text("utf-8", "replace")
-
-    def containers(self, engine=None):
-        """Every container of this server, in whatever state."""
-        api = (engine or docker.from_env(environment=self.env)).api
-        try:
-            return api.containers(all=True, filters={"label": f"onyx.pid={self.pid}"})
-        finally:
-            api.close()
-
-    def running(self, command, engine):
-        """The id of the container in which a process has this in its command line."""
-        columns = "args" if "BuildahVersion" in engine.info() else None  # Podman would run `ps`.
-
-        def search():
-            for container in self.containers(engine):
-                try:
-                    if command in str(engine.api.top(container["Id"], columns)["Processes"]):
-                        return container["Id"]
-                except docker.errors.APIError:
-                    continue
-            return None
-
-        return eventually(search)
 
     def _write(self, message):
         with self._writing:

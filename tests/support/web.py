@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import requests
 
-from tests.support.server import ONYX, Reply, Server, eventually
+from tests.support.server import ONYX, Process, Reply, eventually
 
 
 def bearer(token):
@@ -33,9 +33,7 @@ def reply_of(response):
     )
 
 
-class Web:
-    containers, running = Server.containers, Server.running
-
+class Web(Process):
     def __init__(self, directory, config, env, flags):
         directory.mkdir(exist_ok=True)
         (directory / "images.toml").write_text(config)
@@ -44,6 +42,7 @@ class Web:
         with self._log.open("w") as log:
             command = [*ONYX, "--http", "127.0.0.1:0", *map(str, flags)]
             self.process = subprocess.Popen(command, env=self.env, stderr=log)
+        self.pid = self.process.pid
         port = eventually(lambda: re.search(r'"port": (\d+)', self.log))[1]
         self.url = f"http://127.0.0.1:{port}"
 

@@ -1,0 +1,129 @@
+import time
+
+import pytest
+
+from onyx.backends.recipe import base_name
+from tests.support.containers import HOLD, held, spares
+from tests.support.server import eventually
+
+
+def test_the_pool_fills_after_first_use_and_no_container_serves_twice(serve, engine):
+    server = serve()
+    assert server.containers() == []
+    served, waiting = [], []
+    for _ in range(3):
+        call = server.begin("bash", f"ls -A /tmp; touch /tmp/used; {HOLD}")
+        with held(server, engine) as container:
+            served.append(container)
+        assert server.reply(call).text == "Ran successfully."
+        waiting += spares(server, after=container)
+    assert served[1:] == waiting[:-1]
+    assert len(set(served)) == 3
+
+
+def test_a_refill_gives_way_to_a_call_in_progress_but_not_for_ever(serve, engine):
+    server = serve("[engine]\nconcurrency = 2")
+    server.begin("bash", HOLD)
+    with held(server, engine) as busy:
+        ended = float(server.run("python", "import time; time.time()").value)
+        [refill] = eventually(
+            lambda: [
+                each
+                for each in server.containers()
+                if each["Id"] != busy and each["Created"] > ended
+            ]
+        )
+    assert refill["Created"] > ended + 2  # The engine rounds down to whole seconds.
+
+
+def test_named_languages_are_warm_from_the_start(serve):
+    server = serve('[pool]\nwarm = ["py", "c"]\nsize = 2')
+    spares(server, 4)
+    names = sorted(each["Names"][0].split("-")[1] for each in server.containers())
+    assert names == ["c", "c", "python", "python"]
+
+
+def test_an_unused_pool_empties(serve):
+    server = serve('[pool]\nwarm = ["bash"]\nidle = 8')
+    [spare] = eventually(server.containers)
+    eventually(lambda: not server.containers())
+    assert time.time() - spare["Created"] > 4
+    assert server.run("bash", "echo 1").stdout == "1\n"
+
+
+def test_the_pool_can_be_switched_off(serve):
+    server = serve('[pool]\nsize = 0\nwarm = ["python"]')
+    assert server.run("python", "1").value == "1"
+    eventually(lambda: not server.containers())
+    time.sleep(1)
+    assert server.containers() == []
+
+
+@pytest.mark.parametrize("fate", ["removed", "runtime killed"])
+def test_a_dead_spare_is_replaced_unnoticed(serve, engine, fate):
+    server = serve('[pool]\nwarm = ["python"]')
+    spare = server.running("launcher.py", engine)
+    time.sleep(0.5)
+    if fate == "removed":
+        engine.api.remove_container(spare, force=True)
+    else:
+        engine.containers.get(spare).exec_run(["sh", "-c", "kill -9 -1"])
+    assert server.run("python", "6 * 7").value == "42"
+
+
+@pytest.fixture
+def late(serve, put, catalog):
+    """A server whose one spare does not finish starting until the test lets it."""
+    launcher = f"{HOLD}; echo 0 >/onyx/replies; cat /onyx/jobs >/dev/null; exec sh main.sh"
+    executor = f"""
+from onyx import Executor
+class Late(Executor):
+    name, source, run = "late", "main.sh", ("run",)
+    image, launcher = {base_name(catalog.find("bash").image)!r}, ("sh", "-c", {launcher!r})
+"""
+    put({"config/executors/late.py": executor})
+    return serve('[pool]\nwarm = ["late"]')
+
+
+def test_a_spare_that_dies_while_a_call_waits_for_it_is_replaced_unnoticed(late, engine):
+    [spare] = spares(late)
+    call = late.begin("late", "echo 42")
+    time.sleep(1)  # For the call to claim the spare.
+    engine.api.remove_container(spare, force=True)
+    eventually(lambda: call.done() or late.containers())
+    assert not call.done(), late.reply(call)
+    with held(late, engine) as replacement:
+        assert replacement != spare
+    assert late.reply(call).stdout == "42\n"
+
+
+@pytest.mark.slow
+def test_a_call_that_has_waited_long_for_its_spare_is_told_of_its_death(late, engine):
+    [spare] = spares(late)
+    call = late.begin("late", "echo 42")
+    time.sleep(13)
+    engine.api.remove_container(spare, force=True)
+    assert "did not start" in late.reply(call, within=10).text
+
+
+@pytest.mark.slow
+def test_a_rehearsed_jvm_shows_no_trace_of_the_rehearsal(serve):
+    server = serve('[pool]\nwarm = ["java"]')
+    spares(server)
+    time.sleep(4)
+    reply = server.run("java", "class A { public static void main(String[] a) { new Sample(); } }")
+    assert reply.status == "compile_error"
+    time.sleep(4)
+    code = "class Sample { public static void main(String[] a) { System.out.print(1); } }"
+    assert server.run("java", code).text == "Ran successfully.\n[stdout]\n1"
+
+
+def test_an_idle_pool_uses_no_cpu(serve, engine):
+    server = serve('[pool]\nwarm = ["python", "bash"]')
+
+    def rests(container):
+        stats = engine.api.stats(container, stream=False)  # Two readings, a second apart.
+        return stats["cpu_stats"]["cpu_usage"] == stats["precpu_stats"]["cpu_usage"]
+
+    containers = spares(server, 2)
+    assert eventually(lambda: all(map(rests, containers)))

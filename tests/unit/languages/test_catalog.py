@@ -1,0 +1,47 @@
+import json
+
+import pytest
+
+from onyx.languages.catalog import Catalog
+
+EXECUTOR = "from onyx import Executor\nclass A(Executor):\n    name = 'a'\n    image = 'a'\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "said"),
+    [
+        ("executors/a.py", "def", "SyntaxError"),
+        ("executors/a.py", "\nraise SystemExit(1)", "line 2: SystemExit"),
+        ("executors/a.py", "", "no Executor subclass"),
+        ("executors/a.py", EXECUTOR + "    sorce = 'a'", "Did you mean 'source'?"),
+        ("executors/a.py", EXECUTOR + "    source = 'a'\n    run = ('a')", "tuple of strings"),
+        ("sandboxes/a/config.json", "{", "line 1"),
+        ("sandboxes/a/config.json", '{"security": {"readonly": 1}, "id": "a", "entrypoint": "a", "command": ["a"]}', "Did you mean 'readOnly'?"),  # noqa: E501
+        ("images.toml", "[languages.js]", "Did you mean 'node'?"),
+        ("images.toml", "[languages.pyhton]", "Did you mean 'python'?"),
+    ],
+    ids=range(9),
+)  # fmt: skip
+def test_a_broken_language_is_reported_and_the_rest_work(put, tmp_path, catalog, path, text, said):
+    put({path: text})
+    broken = Catalog(tmp_path)
+    [problem] = broken.problems
+    assert said in problem
+    assert str(tmp_path / path) in problem
+    assert [each.name for each in broken] == [each.name for each in catalog]
+
+
+def test_a_sandbox_folder_cannot_exceed_the_operators_limits(put, tmp_path):
+    sandbox = {"id": "a", "image": "a", "entrypoint": "a", "command": ["a"], "timeout": 999}
+    sandbox["resources"] = {"cpu": 2, "memory": 4096}
+    put({"sandboxes/a/config.json": json.dumps(sandbox)})
+    put({"images.toml": '[limits]\nmemory = "128m"\nmax_timeout = 10'})
+    language = Catalog(tmp_path).find("a")
+    limits = language.limits
+    assert (limits.cpus, limits.memory, limits.max_timeout) == (2, 2**27, 10)
+    assert "memory, timeout" in language.warnings[0]
+
+
+def test_bash_outlives_a_broken_python_table(put, tmp_path):
+    put({"images.toml": "[languages.python]\nlimits = { cpus = 0 }"})
+    assert Catalog(tmp_path).find("bash").image.base == "python:3.11-slim-bookworm"

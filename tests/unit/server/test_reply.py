@@ -1,0 +1,34 @@
+from dataclasses import fields
+
+from onyx import Result
+from onyx.model import File, OutputFile
+from onyx.server.reply import Reply, reply_for
+from onyx.workspace.diff import project_diff
+
+
+def result(**given):
+    empty = dict.fromkeys(each.name for each in fields(Result))
+    texts = dict.fromkeys(["summary", "stdout", "stderr", "compile_output"], "")
+    rest = {"status": "ok", "truncated": False, "files": [], "pictures": [], "warnings": []}
+    return Result(**empty | texts | rest | given)
+
+
+def test_a_reply_has_every_field_of_a_result():
+    assert Reply.model_fields.keys() == {each.name for each in fields(Result)}
+
+
+def test_only_so_many_files_are_listed_and_only_small_text_is_shown():
+    contents = {"large": b"x" * 9000, "binary": b"\0"} | {f"{n}": b"text" for n in range(150)}
+    files = [OutputFile(path, len(content), None, content) for path, content in contents.items()]
+    reply = reply_for(result(files=files), saving=False)
+    assert [file.text for file in reply.files] == [None, None, *["text"] * 98]
+    assert reply.warnings[0] == "52 more files are not listed."
+    assert "only listed: large, binary." in reply.warnings[1]
+
+
+def test_a_file_is_in_the_diff_whole_or_named():
+    after = {"a b": (b"diff --git a/x b/x\n" * 20_000, False), "c": (b"2\n", False)}
+    diff, _ = project_diff({"c": File(b"1\n")}, after, ())
+    reply = reply_for(result(diff=diff), saving=False)
+    assert reply.diff == diff[diff.index("diff --git a/c") :]
+    assert reply.warnings == ["Too large, so not in the diff: a b."]
