@@ -1,0 +1,6 @@
+"""Where the samples of what has been released are."""
+
+from tests.support.server import ROOT
+
+RELEASED = ROOT / "tests/released"
+FORMAT_1 = RELEASED / "format-1"

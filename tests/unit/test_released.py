@@ -1,0 +1,74 @@
+"""What has been released stays: names, flags, the tool's schema and a user's configuration."""
+
+import json
+import re
+
+import pytest
+import typer.main
+
+import onyx
+from onyx.cli import app
+from onyx.languages.catalog import Catalog
+from tests.support.released import FORMAT_1, RELEASED
+from tests.support.server import ROOT
+
+FLAGS = {
+    "serve": ["--project-root", "--output-dir", "--http", "--no-auth", "--backend"],
+    "run": ["file", "args", "--language", "--timeout", "--package", "--output-dir", "--json"],
+    "pull": ["languages", "--source"],
+    "prune": [],
+    "doctor": ["languages"],
+    "languages": [],
+    "install": ["client", "--print"],
+}
+TARGETS = "demo test test-all test-kubernetes conformance pull-images lint bench soak pins engine"
+EXECUTOR = """name aliases description image source compile run companions env self_test support
+    launcher run_in_session installer"""
+
+
+def keeps(now, released):
+    """Whether a schema still has all that the released one had. It may have gained."""
+    if isinstance(released, dict):
+        shape = released.keys() - {"description"}
+        return all(key in now and keeps(now[key], released[key]) for key in shape)
+    if isinstance(released, list):
+        return all(any(keeps(each, old) for each in now) for old in released)
+    return now == released
+
+
+def test_the_tool_keeps_its_arguments_and_its_results_fields(serve, tmp_path):
+    released = json.loads((RELEASED / "tool.json").read_text("utf-8"))
+    [tool] = serve(flags=["--project-root", tmp_path]).tools
+    for key in "name", "inputSchema", "outputSchema", "annotations":
+        assert keeps(tool[key], released[key]), key
+    assert tool["inputSchema"]["required"] == ["language", "code"]
+    assert not keeps(tool["outputSchema"], released["inputSchema"])
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_a_command_keeps_its_flags(command):
+    parameters = typer.main.get_command(app).commands[command].params
+    assert {flag for each in parameters for flag in each.opts} >= {*FLAGS[command]}
+
+
+def test_make_keeps_its_targets():
+    rules = re.findall(r"^([\w -]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    assert {*" ".join(rules).split()} >= {*TARGETS.split()}
+
+
+def test_the_public_names_are_these_and_no_more():
+    errors = "OnyxError BadRequest Unavailable OutcomeUnknown"
+    assert {*onyx.__all__} == {"Onyx", "AsyncOnyx", "Result", "Executor", *errors.split()}
+    assert onyx.Executor.__annotations__.keys() >= {*EXECUTOR.split()}
+
+
+@pytest.mark.usefixtures("home")
+def test_a_configuration_of_format_1_opens_whole():
+    catalog = Catalog(FORMAT_1 / "config")
+    assert catalog.problems == []
+    assert [catalog.find(name).name for name in ("mawk", "count", "boxed")] == [
+        "awk",
+        "tally",
+        "boxed",
+    ]
+    assert (catalog.find("python").limits.timeout, catalog.settings.limits.memory) == (10, 2**29)
