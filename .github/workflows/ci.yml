@@ -15,6 +15,34 @@ jobs:
       - uses: actions/checkout@v4
       - run: make lint
 
+  without-an-engine:
+    name: Unit tests on ${{ matrix.system }}
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 15
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-2025, macos-15]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install -r requirements-dev.txt -e .
+      - run: python -m pytest tests/unit
+
+  arm64:
+    name: The contract suite on arm64
+    runs-on: ubuntu-24.04-arm
+    timeout-minutes: 40
+    env:
+      ONYX_IMAGE_SOURCE: registry
+    steps:
+      - uses: actions/checkout@v4
+      - run: make pull-images
+      - run: .venv/bin/onyx doctor
+      - run: .venv/bin/pytest tests/unit tests/contract --mode warm
+
   upstream-images:
     name: ${{ matrix.language }} on its upstream image
     runs-on: ubuntu-24.04
