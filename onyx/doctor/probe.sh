@@ -26,12 +26,13 @@ case $1 in
   processes)
     # The shell gives up at the first fork that fails.
     for count in $(seq 300); do
-      sleep 5 &
+      sleep 600 &
       echo "$count"
     done
     ;;
   cpus)
-    timeout 1 sh -c 'while :; do :; done'
+    # Long enough that starting the shell is a small part, even on a slow machine.
+    timeout 3 sh -c 'while :; do :; done'
     times
     ;;
 esac

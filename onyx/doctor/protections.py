@@ -55,7 +55,7 @@ def _processes(result: Result) -> tuple[bool, str]:
 
 def _cpus(result: Result) -> tuple[bool, str]:
     used = sum(float(seconds) for seconds in re.findall(r"m([\d.]+)s", result.stdout))
-    return 0 < used < 0.5, f"a second's spinning under a cap of 0.25 got {used:.2f} s"
+    return 0 < used < 1.5, f"3 s of spinning under a cap of 0.25 got {used:.2f} s"
 
 
 PROTECTIONS = (
