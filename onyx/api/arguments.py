@@ -31,12 +31,15 @@ def _read_paths(files: Mapping[object, object], limit: int) -> dict[object, obje
     """Puts each path's content in its place, and reads little more than `limit` bytes in all."""
     contents, room = dict(files), limit
     for name, path in files.items():
-        if isinstance(path, Path):
+        if isinstance(path, bytearray | memoryview):
+            contents[name] = bytes(path)
+        elif isinstance(path, Path):
             try:
                 with expand_home(path).open("rb") as file:
                     contents[name] = content = file.read(room + 1)
-            except OSError as error:
-                raise BadRequest(f"{path} in `files` cannot be read: {error.strerror}.") from None
+            except (OSError, ValueError) as error:
+                cause = getattr(error, "strerror", error)
+                raise BadRequest(f"{path} in `files` cannot be read: {cause}.") from None
             if (room := room - len(content)) < 0:
                 raise BadRequest(f"With {path}, `files` is over the limit of {show_size(limit)}.")
     return contents

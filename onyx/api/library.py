@@ -4,7 +4,7 @@ import asyncio
 import weakref
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from functools import partial
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Self, TypedDict, Unpack
@@ -44,13 +44,18 @@ class _Client:
             log.warning("language skipped", problem=problem)
         _ = catalog.warm  # Raises here, in the caller's thread, if a name is wrong.
         self._service = Service(catalog, keep_files=True)
+        self._in_order = asyncio.Lock()
         self._thread = LoopThread(self._service.warm_up, self._service.close)
         weakref.finalize(self, self._thread.stop)  # For a caller that never closes it.
 
     def _submit(self, arguments: Mapping[str, object]) -> Future[Result]:
         async def run() -> Result:
-            request = await in_thread(partial(request_for, arguments, self._service.catalog))
-            return await self._service.run(request)
+            # A session's calls join its line in the order made, however long their files take.
+            async with self._in_order if arguments.get("session") else nullcontext():
+                request = await in_thread(request_for, arguments, self._service.catalog)
+                started = self._service.start(request)
+            with started:
+                return await started.result()
 
         return self._thread.submit(run)
 

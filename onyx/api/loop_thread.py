@@ -27,7 +27,12 @@ class LoopThread:
         """Runs `work` on the loop. Cancelling the future cancels it."""
 
         async def tracked() -> T:
-            return await self._submitted.start(work())
+            try:
+                return await self._submitted.start(work())
+            except asyncio.CancelledError:
+                if self._stopped:
+                    raise Unavailable("Onyx has been closed.") from None
+                raise
 
         if os.getpid() != self._pid:
             raise Unavailable("This Onyx was made before a fork. Make one in each process.")

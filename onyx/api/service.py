@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from structlog.contextvars import bound_contextvars
 
-from onyx.api.temporary_file import TemporaryFile
+from onyx.api.spool import copy_to_spool
 from onyx.backends import Backend
 from onyx.backends.docker.backend import DockerBackend
 from onyx.config.schema import BackendName
@@ -42,7 +42,7 @@ def backend_for(catalog: Catalog) -> Backend:
         case BackendName.KUBERNETES:
             with needs_extra("kubernetes"):
                 from onyx.backends.kubernetes.backend import KubernetesBackend
-            probe = catalog.find("python").helper(memory=2 * GIB)
+            probe = catalog.find("python").plain_sandbox(memory=2 * GIB)
             return KubernetesBackend(catalog.settings, probe.container)
 
 
@@ -62,7 +62,7 @@ class Service:
         self._leases = Leases(
             settings, self._backend, self._packages, self.scheduler, self._pool, sessions
         )
-        self._storage = Storage(settings.files.output_dir, TemporaryFile if keep_files else None)
+        self._storage = Storage(settings.files.output_dir, copy_to_spool if keep_files else None)
         self._tasks = BackgroundTasks()
         self._runs: set[Run] = set()
         self._closed = False

@@ -31,7 +31,7 @@ class Installer(ABC):
 
     script: str
     """Installs "$@" into $draft without running any package's code. It is part of fetch.sh."""
-    helpers: Mapping[str, str] = {}
+    files: Mapping[str, str] = {}
     """Files that the script needs beside it."""
     links: Mapping[str, str] = {}
     """Links that a workspace needs for programs to find the packages, and their targets."""

@@ -34,7 +34,7 @@ class Pip(Installer):
         python3 wheels_only.py install --only-binary=:all: --target=$draft --no-cache-dir \
           --no-input --disable-pip-version-check --progress-bar=off --retries=2 -- "$@"
     """
-    helpers = {"wheels_only.py": _WHEELS_ONLY}
+    files = {"wheels_only.py": _WHEELS_ONLY}
     progress = r"(?:Collecting|Installing collected) [\w.-]+"
     error, unreachable, unknown = "ERROR", r"Retrying \(|SSLError|CERT", "No matching distribution"
 

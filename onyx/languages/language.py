@@ -39,7 +39,7 @@ class Language:
 
     workdir: str = "/workspace"
     stated_version: str = ""
-    service: tuple[str, ...] = ()
+    background: tuple[str, ...] = ()
     """A command that is started before the code, and may go on running beside it."""
     source_mode: int = 0o644
     required_files: Mapping[str, str] = field(default_factory=dict)
@@ -104,7 +104,7 @@ class Language:
         )
         return SandboxSpec(container, self._support, tuple(self.executor.launcher))
 
-    def helper(self, **limits: float) -> SandboxSpec:
+    def plain_sandbox(self, **limits: float) -> SandboxSpec:
         """A sandbox for Onyx's own work: this toolchain, other limits, and nothing granted."""
         bare = LanguageSettings(limits=self.limits.model_copy(update=limits))
         plain = Language(self.executor, bare, self.origin).sandbox

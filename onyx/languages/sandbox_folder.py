@@ -117,7 +117,7 @@ def language_in(path: Path, config: Config) -> Language:
         path,
         workdir=sandbox.mount.workdir,
         stated_version=sandbox.version,
-        service=sandbox.before,
+        background=sandbox.before,
         source_mode=int(sandbox.mount.script_perms, 8),
         required_files={file.name: file.description for file in sandbox.parameters.files},
         takes_other_files=sandbox.parameters.additional_files,

@@ -13,5 +13,5 @@ from onyx.model.errors import (
     needs_extra,
 )
 from onyx.model.files import FOLDER, File, FileInfo, as_text, digest, link_to, pack, relative_path
-from onyx.model.result import OutputFile, Result, SessionState, Status
+from onyx.model.result import OnDisk, OutputFile, Result, SessionState, Status
 from onyx.model.specs import ContainerSpec, DebianRecipe, Files, ImageSpec, Mount, SandboxSpec

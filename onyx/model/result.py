@@ -13,6 +13,23 @@ SessionState = Literal["new", "resumed"]
 
 
 @dataclass(frozen=True)
+class OnDisk:
+    """Content that is in a file of the host's, or in a part of one. It is pickled as its bytes."""
+
+    path: PathLike[str]
+    offset: int = 0
+    size: int = -1
+
+    def __bytes__(self) -> bytes:
+        with Path(self.path).open("rb") as file:
+            file.seek(self.offset)
+            return file.read(self.size)
+
+    def __reduce__(self) -> tuple[type[bytes], tuple[bytes]]:
+        return bytes, (bytes(self),)
+
+
+@dataclass(frozen=True)
 class OutputFile:
     """A file or picture that a run made."""
 
@@ -20,7 +37,7 @@ class OutputFile:
     size: int
     saved_to: str | None = None
     """Where it is in the output directory, if there is one."""
-    _stored: bytes | PathLike[str] | None = field(default=None, repr=False, compare=False)
+    _stored: bytes | OnDisk | None = field(default=None, repr=False, compare=False)
 
     @property
     def kept(self) -> bool:
@@ -32,11 +49,11 @@ class OutputFile:
         """The whole file. A large one is on disk, and is read each time."""
         if self._stored is None:
             raise Unavailable(f"{self.path} was not kept. The result's warnings say why.")
-        return self._stored if isinstance(self._stored, bytes) else Path(self._stored).read_bytes()
+        return bytes(self._stored)
 
     @property
     def text(self) -> str | None:
-        """The content, if it is UTF-8 text."""
+        """The content, if it is UTF-8 with no NUL."""
         return as_text(self.content) if self.kept else None
 
 

@@ -100,7 +100,9 @@ class PackageCache:
 
     def _fetcher(self, language: Language, route: Route) -> SandboxSpec:
         room = 2 * self._settings.largest  # An installer holds both the download and its contents.
-        spec = language.helper(cpus=2, disk=room, memory=room + GIB, processes=128, open_files=4096)
+        spec = language.plain_sandbox(
+            cpus=2, disk=room, memory=room + GIB, processes=128, open_files=4096
+        )
         container = replace(
             spec.container,
             network="host" if route.loopback else "enabled",
@@ -113,6 +115,6 @@ class PackageCache:
 def _inputs(installer: Installer, route: Route) -> dict[str, File]:
     variables = route.variables | {"ONYX_LOOPBACK": " ".join(route.loopback)}
     exports = "".join(f"export {key}={shlex.quote(each)}\n" for key, each in variables.items())
-    texts = {**_SCRIPTS, **installer.helpers, "install.sh": installer.script, "route.sh": exports}
+    texts = {**_SCRIPTS, **installer.files, "install.sh": installer.script, "route.sh": exports}
     files = {f"/workspace/{name}": File(text.encode()) for name, text in texts.items()}
     return files | {"/workspace/certificates.pem": File(route.certificates)}

@@ -27,8 +27,8 @@ class Lease:
     plan: Plan
     warnings: list[str] = field(default_factory=list)
     session: SessionState | None = None
-    verdict: str = ""
-    """Set by the run. A session tells its next call this, if the run cost it anything."""
+    summary: str = ""
+    """The run's, once it has one. A session quotes it if the run lost it files or variables."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Leases:
     @asynccontextmanager
     async def _one_shot(self, request: Request, deadline: Deadline) -> AsyncIterator[Lease]:
         """Uses a new sandbox, and destroys it."""
-        async with self._turn(request, deadline):
+        async with self._admitted(request, deadline):
             lease = await self._send_to_new(request, deadline)
             try:
                 yield lease
@@ -67,20 +67,20 @@ class Leases:
     @asynccontextmanager
     async def _in_session(self, request: Request, deadline: Deadline) -> AsyncIterator[Lease]:
         """Uses the session's sandbox, or a new one if it has none, and leaves it to the session."""
-        async with self.sessions.turn(request, deadline) as session:
+        async with self.sessions.hold(request, deadline) as session:
             request = session.continued_by(request)
-            async with self._turn(request, deadline):
+            async with self._admitted(request, deadline):
                 with session.ending_on_failure():
                     lease = await self._send_to_session(session, request, deadline)
                     session.begin_call(request, lease.workspace)
                     lease.session = session.state
                     lease.warnings[:0] = filter(None, [session.loss])
                     yield lease
-                    await session.finish_call(lease.plan.keep_runtime, lease.verdict)
+                    await session.finish_call(lease.plan.keep_runtime, lease.summary)
 
     @asynccontextmanager
-    async def _turn(self, request: Request, deadline: Deadline) -> AsyncIterator[None]:
-        """Gets the image and the packages, which takes no turn, and then waits for one."""
+    async def _admitted(self, request: Request, deadline: Deadline) -> AsyncIterator[None]:
+        """Gets the image and the packages, and then holds one of the scheduler's places."""
         language = request.language
         async with deadline.limit(lambda: "The engine is still being checked. Call again."):
             capacity = await self.backend.connect()

@@ -100,8 +100,8 @@ def unwrap(code: str) -> str:
 
 def _given(arguments: Mapping[str, object], names: list[str]) -> dict[str, object]:
     """The arguments that have a value. One that can be switched off has none if it is empty."""
-    given = {name: value for name, value in arguments.items() if value is not None}
-    given = {name: value for name, value in given.items() if value or name not in _SWITCHES}
+    empty = {name for name in _SWITCHES if arguments.get(name) in ("", [], ())}
+    given = {key: arguments[key] for key in arguments.keys() - empty if arguments[key] is not None}
     for name in given.keys() - names:
         if name in _SWITCHES:
             raise BadRequest(

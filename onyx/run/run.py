@@ -39,7 +39,7 @@ class Run(AbstractContextManager["Run"]):
         self.request, self._deadline, limits = request, deadline, request.language.limits
         self.stdout, self.stderr, self.compile_output = (Capture(limits.output) for _ in range(3))
         self._output = live or Output(self.stdout.write, self.stderr.write, limits.max_output)
-        self._was_sent = False
+        self._was_sent = self._was_stopped = False
         self.task = asyncio.create_task(self._execute(leases, storage))
 
     def __exit__(self, *_: object) -> None:
@@ -65,7 +65,8 @@ class Run(AbstractContextManager["Run"]):
 
     def stop(self) -> None:
         """Ends the run and its sandbox, unless it is over already."""
-        if not self.task.cancelling():
+        if not self._was_stopped:  # A second cancellation would cut its clean-up short.
+            self._was_stopped = True
             self.task.cancel()
 
     async def _execute(self, leases: Leases, storage: Storage) -> Result:
@@ -77,7 +78,9 @@ class Run(AbstractContextManager["Run"]):
             compiled = ran = None
 
             said = Capture(1000)
-            if language.service and not await sandbox.start_service(language.service, said.write):
+            if language.background and not await sandbox.start_background(
+                language.background, said.write
+            ):
                 lease.warnings.append(f"The sandbox's `before` command failed: {said.text()}")
 
             if plan.compile:
@@ -100,7 +103,7 @@ class Run(AbstractContextManager["Run"]):
                 outputs = Outputs(warnings=[f"The run's files could not be collected: {error}."])
 
             result = self._result(lease, compiled, ran, outputs)
-            lease.verdict = result.summary
+            lease.summary = result.summary
             return result
 
     def _result(

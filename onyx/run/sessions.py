@@ -37,7 +37,7 @@ class Session:
         return "resumed" if self.calls and not self.loss else "new"
 
     @asynccontextmanager
-    async def turn(self, deadline: Deadline) -> AsyncIterator[None]:
+    async def hold(self, deadline: Deadline) -> AsyncIterator[None]:
         """Waits for the earlier calls. The idle time starts when the last one leaves."""
         if self._expiry:
             self._expiry.cancel()
@@ -72,17 +72,17 @@ class Session:
         self.workspace = workspace
         self._packages, self._project = request.all_packages, request.project
 
-    async def finish_call(self, had_runtime: bool, verdict: str) -> None:
+    async def finish_call(self, had_runtime: bool, summary: str) -> None:
         """Keeps the sandbox for the next call, and notes what this one has cost."""
         assert self.workspace
         self.calls, self.loss, sandbox = self.calls + 1, None, self.workspace.sandbox
         await sandbox.keep_alive(self._idle)
         if sandbox.state is State.GONE:
-            self.end(f"the last call ended so: {verdict[:-1]}")
+            self.end(f"its sandbox ended, and the last verdict was: {summary.removesuffix('.')}")
         elif had_runtime and sandbox.state is not State.PAUSED:
             self.loss = (
                 "The session's variables were lost, though not its files: its runtime ended. "
-                f"The last call's verdict was: {verdict}"
+                f"The last call's verdict was: {summary}"
             )
 
     @contextmanager
@@ -117,14 +117,14 @@ class Sessions:
         """Longest unused first. Ended ones stay a while, to say why they ended."""
 
     @asynccontextmanager
-    async def turn(self, request: Request, deadline: Deadline) -> AsyncIterator[Session]:
+    async def hold(self, request: Request, deadline: Deadline) -> AsyncIterator[Session]:
         """Gives the call its session, once that is free."""
         if sum(len(each.line[1:]) for each in self._sessions.values()) > self._queue:
             raise Unavailable(f"Onyx is busy: {self._queue} calls are waiting. Call again shortly.")
         key = request.caller, request.session, request.language.name
         session = self._sessions[key] = self._sessions.pop(key, Session(self._settings.idle))
         try:
-            async with session.turn(deadline):
+            async with session.hold(deadline):
                 yield session
         finally:
             self._trim(request.caller)

@@ -105,12 +105,12 @@ relay_job() {
   esac
 }
 
-# start_service ARGV...: may be a service that never ends, so it is waited for only two seconds.
-start_service() {
-  detach "$@" >/dev/null 3>/onyx/build/.service
+# start_background ARGV...: may be a service that never ends, so it is waited for only two seconds.
+start_background() {
+  detach "$@" >/dev/null 3>/onyx/build/.background
   for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do
     sleep 0.1
-    kill -0 $! 2>/dev/null || { wait $! || { cat /onyx/build/.service; return 1; }; break; }
+    kill -0 $! 2>/dev/null || { wait $! || { cat /onyx/build/.background; return 1; }; break; }
   done
 }
 

@@ -94,8 +94,8 @@ def send_job(words: Sequence[str]) -> Command:
     return _command("send_job", *words)
 
 
-def start_service(argv: Sequence[str]) -> Command:
-    return _command("helper", "start_service", *argv)
+def start_background(argv: Sequence[str]) -> Command:
+    return _command("helper", "start_background", *argv)
 
 
 def list_files(digest_up_to: int) -> Command:
@@ -199,11 +199,13 @@ def parse_listing(text: bytes, complete: bool = True) -> Listing:
         if flag == b"-" or path.encode() != raw or {"", ".", ".."} & set(path[1:].split("/")):
             found.others.add(path)
             continue
-        info = found.files.setdefault(path, FileInfo(path))
+        info = found.files.setdefault(path, FileInfo(path, size=-1))
         if md5:
             info.digest = md5.decode()
         elif size:
             info.size = int(size)
         else:
             info.executable = True
+    # A file that cannot be read has no size.
+    found.files = {path: info for path, info in found.files.items() if info.size >= 0}
     return found

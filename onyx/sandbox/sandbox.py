@@ -142,9 +142,9 @@ class Sandbox:
                 await self._driver.send(protocol.PAUSE)
         return outcome
 
-    async def start_service(self, argv: Sequence[str], errors: Sink) -> bool:
+    async def start_background(self, argv: Sequence[str], errors: Sink) -> bool:
         """Starts a command beside the program. False if it failed at once."""
-        return await self._helper(protocol.start_service(argv), Output(errors, errors))
+        return await self._helper(protocol.start_background(argv), Output(errors, errors))
 
     async def list_files(self, digest_up_to: int) -> Listing:
         """Lists the workspace and the launcher's notes."""

@@ -5,7 +5,7 @@ import re
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from onyx.model import result as whole
+from onyx.model import Result, SessionState, Status
 from onyx.util.units import KIB, MIB, within
 from onyx.util.words import short_list
 from onyx.workspace.outputs import PICTURE
@@ -26,7 +26,7 @@ class OutputFile(BaseModel):
 class Reply(BaseModel):
     model_config = ConfigDict(title="Result")
 
-    status: whole.Status
+    status: Status
     summary: str
     hint: str | None = None
     exit_code: int | None = Field(None, description="128 + n after signal n")
@@ -40,13 +40,13 @@ class Reply(BaseModel):
     cpu_ms: int | None = None
     peak_memory_bytes: int | None = Field(None, description="Of the sandbox, compiler included")
     files: list[OutputFile] = Field([], description="New or changed files")
-    session: whole.SessionState | None = None
+    session: SessionState | None = None
     diff: str | None = Field(None, description="What the run changed in the project")
     warnings: list[str] = []
     pictures: SkipJsonSchema[dict[str, bytes]] = Field({}, exclude=True)
 
 
-def reply_for(result: whole.Result, saving: bool) -> Reply:
+def reply_for(result: Result, saving: bool) -> Reply:
     """Trims the result, with a warning for each cut. `saving`: there is an output directory."""
     listed = {file.path: file for file in result.files[:_LISTED]}
     inline = within(listed, _INLINE_IN_ALL, _INLINE)

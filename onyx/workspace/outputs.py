@@ -1,14 +1,14 @@
 """Brings back what a run left: its value, files, pictures and diff."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from itertools import islice
-from os import PathLike
 from pathlib import Path
 
 from onyx.config.schema import Limits
-from onyx.model import OutputFile
+from onyx.model import OnDisk, OutputFile
+from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import in_thread
 from onyx.util.capture import clip
 from onyx.util.units import KIB, MIB, within
@@ -16,7 +16,7 @@ from onyx.util.words import short_list
 from onyx.workspace.diff import project_diff
 from onyx.workspace.output_dir import places_for
 from onyx.workspace.project import Project
-from onyx.workspace.transfer import Files, Places, copy_to_disk, copy_to_memory
+from onyx.workspace.transfer import FileInfos, Places, copy_to_disk, copy_to_memory
 from onyx.workspace.workspace import Changes, Workspace
 
 PICTURE = re.compile(r".*\.(png|jpe?g)", re.IGNORECASE)
@@ -31,8 +31,8 @@ class Storage:
 
     output_dir: Path | None
     """Every file is saved here, if it is set."""
-    temporary: Callable[[], PathLike[str]] | None
-    """Makes an empty file for any other. Without this, such a file is only listed."""
+    spool: Callable[[Sandbox, FileInfos], Awaitable[dict[str, OnDisk]]] | None
+    """Keeps any other for a while. Without this, such a file is only listed."""
 
 
 @dataclass
@@ -57,13 +57,12 @@ async def collect_outputs(
     saved = await _save(workspace, everything, limits, storage.output_dir, outputs.warnings)
     unsaved_pictures = {name: info for name, info in pictures.items() if name not in saved}
     small = within(everything, _SMALL_IN_ALL, _SMALL) | within(unsaved_pictures, _PICTURES_IN_ALL)
-    stored: dict[str, bytes | PathLike[str]] = {**saved, **await copy_to_memory(sandbox, small)}
-    if storage.temporary:
-        rest = {name: info for name, info in everything.items() if name not in stored}
-        places = {name: storage.temporary() for name in within(rest, 2 * limits.disk)}
-        stored |= await copy_to_disk(sandbox, rest, places)
+    stored: dict[str, bytes | OnDisk] = {name: OnDisk(place) for name, place in saved.items()}
+    stored |= await copy_to_memory(sandbox, small)
+    if storage.spool and (rest := {n: info for n, info in everything.items() if n not in stored}):
+        stored |= await storage.spool(sandbox, within(rest, 2 * limits.disk))
         if lost := [name for name in rest if name not in stored]:
-            outputs.warnings.append(f"Too large or unreadable, so not kept: {short_list(lost)}.")
+            outputs.warnings.append(f"Too large or no room, so not kept: {short_list(lost)}.")
 
     def returned(name: str) -> OutputFile:
         saved_to = str(saved[name]) if name in saved else None
@@ -85,7 +84,7 @@ async def collect_outputs(
 
 
 async def _save(
-    workspace: Workspace, files: Files, limits: Limits, root: Path | None, warnings: list[str]
+    workspace: Workspace, files: FileInfos, limits: Limits, root: Path | None, warnings: list[str]
 ) -> Places:
     """Saves the files under `root`. In all they take no more room than the workspace has."""
     if not (root and files):
@@ -120,7 +119,7 @@ async def _diff(workspace: Workspace, project: Project, warnings: list[str]) -> 
     return diff
 
 
-def _distinct(figures: Files, files: Files) -> Files:
+def _distinct(figures: FileInfos, files: FileInfos) -> FileInfos:
     """Each picture once, in the order drawn, under its file's name if it has one."""
     written = {path: info for path, info in files.items() if PICTURE.fullmatch(path)}
     by_content = {info.digest or name: (name, info) for name, info in (figures | written).items()}

@@ -4,43 +4,43 @@ import hashlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from os import PathLike
 from pathlib import Path
 
 from onyx.model import DriverRefused, FileInfo
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import in_thread
 
-Files = dict[str, FileInfo]
-Places = Mapping[str, PathLike[str]]
+FileInfos = dict[str, FileInfo]
+Places = Mapping[str, Path]
 """A file on the host for each name."""
+_Writer = Callable[[str, bytes], None]
 
 
-async def copy_to_memory(sandbox: Sandbox, files: Files) -> dict[str, bytes]:
+async def copy_to_memory(sandbox: Sandbox, files: FileInfos) -> dict[str, bytes]:
     contents = defaultdict[str, bytearray](bytearray)
-    whole = await _stream(sandbox, files, lambda name, data: contents[name].extend(data))
+    whole = await stream_files(sandbox, files, lambda name, data: contents[name].extend(data))
     return {name: bytes(contents[name]) for name in whole}
 
 
-async def copy_to_disk(sandbox: Sandbox, files: Files, places: Places) -> Places:
+async def copy_to_disk(sandbox: Sandbox, files: FileInfos, places: Places) -> Places:
     """Fills the empty file that `places` gives for each name, or removes it if that fails."""
 
     def append(name: str, data: bytes) -> None:
-        with suppress(OSError), Path(places[name]).open("ab") as file:  # The size will tell.
+        with suppress(OSError), places[name].open("ab") as file:  # The size will tell.
             file.write(data)
 
-    whole = await _stream(sandbox, {name: files[name] for name in places}, append)
+    whole = await stream_files(sandbox, {name: files[name] for name in places}, append)
     return await in_thread(_keep_whole, files, places, whole) if places else {}
 
 
-def _keep_whole(files: Files, places: Places, whole: list[str]) -> Places:
-    kept = [name for name in whole if Path(places[name]).stat().st_size == files[name].size]
+def _keep_whole(files: FileInfos, places: Places, whole: list[str]) -> Places:
+    kept = [name for name in whole if places[name].stat().st_size == files[name].size]
     for name in places.keys() - kept:
-        Path(places[name]).unlink()
+        places[name].unlink()
     return {name: places[name] for name in kept}
 
 
-async def _stream(sandbox: Sandbox, files: Files, write: Callable[[str, bytes], None]) -> list[str]:
+async def stream_files(sandbox: Sandbox, files: FileInfos, write: _Writer) -> list[str]:
     """Passes each file's bytes to `write`, and returns the names of those that came whole."""
     pending = deque(name for name, info in files.items() if info.size)
     whole = [name for name, info in files.items() if not info.size]

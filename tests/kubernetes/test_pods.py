@@ -118,7 +118,7 @@ def test_the_process_probe_tells_a_cap_from_none(namespace, monkeypatch):
     catalog = Catalog(flags={"engine": {"backend": "kubernetes"}})
 
     async def probe():
-        python = catalog.find("python").helper().container
+        python = catalog.find("python").plain_sandbox().container
         backend = backend_for(catalog)
         try:
             sandbox = await backend.start(python, COMMAND)

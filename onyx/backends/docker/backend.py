@@ -77,6 +77,7 @@ class DockerBackend:
         for name in list(self._in_use):
             self._discard(name)
         await self._tasks.finish(3)
+        self._in_use.clear()  # Whatever starts later is hung up on.
 
     async def _start(self, name: str, spec: ContainerSpec, command: Sequence[str]) -> Container:
         try:

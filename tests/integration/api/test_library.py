@@ -112,8 +112,8 @@ for number in range(25): open(f"{number}.png", "wb").write(bytes([number]) * 100
 
 def test_a_large_file_is_on_disk_for_as_long_as_it_is_wanted(onyx, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    result = onyx.run("bash", "head -c 1M /dev/zero >large")
-    assert [each.stat().st_size for each in tmp_path.iterdir()] == [2**20]
+    result = onyx.run("bash", "head -c 1M /dev/zero | tee large >other")
+    assert [each.stat().st_size for each in tmp_path.iterdir()] == [2**21]
     copy = pickle.loads(pickle.dumps(result))
     del result
     eventually(lambda: gc.collect() >= 0 and not any(tmp_path.iterdir()))
@@ -127,13 +127,40 @@ def test_a_file_that_could_not_be_kept_says_so(onyx):
         _ = result.files[0].content
 
 
+def test_a_disk_with_no_room_costs_the_file_and_not_the_verdict(onyx, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    result = onyx.run("bash", "head -c 1M /dev/zero >large")
+    assert (result.status, result.files[0].kept) == ("ok", False)
+    assert "not kept: large" in result.warnings[0]
+
+
+def test_an_unreadable_file_is_not_taken_for_an_empty_one(onyx):
+    result = onyx.run("bash", "echo text >a; chmod 100 a")
+    assert (result.files, result.warnings) == ([], ["Some files could not be read or listed."])
+
+
+def test_a_sessions_calls_run_in_the_order_made(tmp_path):
+    os.mkfifo(slow := tmp_path / "slow")
+
+    async def both():
+        async with AsyncOnyx() as onyx:
+            first = asyncio.create_task(onyx.run("bash", "true", session="a", files={"f": slow}))
+            second = asyncio.create_task(onyx.run("bash", "cat f", session="a"))
+            await asyncio.sleep(0.3)
+            await asyncio.to_thread(slow.write_text, "42")
+            return (await asyncio.gather(first, second))[1].stdout
+
+    assert asyncio.run(both()) == "42"
+
+
 def test_with_an_output_directory_a_large_file_is_read_from_there(put, tmp_path):
     put({"images.toml": f"[files]\noutput_dir = '{tmp_path}/out'"})
     with Onyx(tmp_path) as onyx:
         [file] = onyx.run("bash", "head -c 1M /dev/zero >large").files
     assert file.content == bytes(2**20)
+    copy = pickle.loads(pickle.dumps(file))
     Path(file.saved_to).write_bytes(b"edited")
-    assert file.content == b"edited"
+    assert (file.content, copy.content) == (b"edited", bytes(2**20))
 
 
 def test_a_project_as_a_path_needs_no_root_and_as_text_does(onyx, put, tmp_path):

@@ -16,7 +16,7 @@ BROKEN = (("PYTHONHOME", "/nowhere"),)
     ("envs", "said"), [((BROKEN, ()), "probe failed"), (((), BROKEN), "listener did not work")]
 )
 def test_a_probe_that_crashes_proves_nothing(catalog, envs, said):
-    python = catalog.find("python").helper().container
+    python = catalog.find("python").plain_sandbox().container
 
     async def prove():
         backend = DockerBackend(catalog.settings.engine)

@@ -28,6 +28,8 @@ def onyx(put, tmp_path, monkeypatch):
         ({"files": {"a": Path("absent")}}, "absent in `files` cannot be read"),
         ({"files": {"a": Path()}}, "cannot be read"),
         ({"files": {"a": Path("large")}}, "over the limit of 1 KiB"),
+        ({"files": {"a": Path("a\0b")}}, "cannot be read"),
+        ({"session": 0}, "takes text, not int"),
         ({"files": {1: "a"}}, "maps each relative path"),
         ({"project": Path("large")}, "not a directory"),
     ],
