@@ -78,6 +78,7 @@ class DockerBackend:
             self._discard(name)
         await self._tasks.finish(3)
         self._in_use.clear()  # Whatever starts later is hung up on.
+        self._engine.close()
 
     async def _start(self, name: str, spec: ContainerSpec, command: Sequence[str]) -> Container:
         try:

@@ -82,6 +82,10 @@ class Engine:
         self._info = EngineInfo(await self.call(lambda api: api.info()))
         return self._info
 
+    def close(self) -> None:
+        if self._api:
+            self._api.close()
+
     @property
     def _address(self) -> str:
         return self._podman or docker_address()
