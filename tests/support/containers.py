@@ -52,6 +52,8 @@ def watch(engine, container):
 
 
 def sacrifice(pid):
-    """Makes this the first process that the memory cap kills."""
-    tee = [*AS_ROOT, "tee", f"/proc/{pid}/oom_score_adj"]
-    subprocess.run(tee, input=b"1000", capture_output=True, check=True)
+    """Makes this the first process that the memory cap kills. In a pod, all start near the top."""
+    scores = {child.pid: b"0" for child in psutil.Process(pid).children(recursive=True)}
+    for each, score in (scores | {pid: b"1000"}).items():
+        tee = [*AS_ROOT, "tee", f"/proc/{each}/oom_score_adj"]
+        subprocess.run(tee, input=score, capture_output=True, check=each == pid)
