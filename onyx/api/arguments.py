@@ -20,10 +20,8 @@ def request_for(arguments: Mapping[str, object], catalog: Catalog) -> Request:
         plain["files"] = _read_paths(files, limit)
     if not isinstance(project, Path):
         return parse_request(plain, catalog)
-    request, root = (
-        parse_request(plain | {"project": None}, catalog),
-        expand_home(project).absolute(),
-    )
+    request = parse_request(plain | {"project": None}, catalog)
+    root = expand_home(project).absolute()
     return replace(request, project=locate(str(root), [root]))
 
 

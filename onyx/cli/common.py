@@ -32,13 +32,14 @@ def file_flags(roots: Iterable[Path] | None, output_dir: Path | None) -> Tables:
 
 
 def load_catalog(
-    flags: Tables | None = None, report: Callable[[str], object] | None = None
+    flags: Tables | None = None,
+    report: Callable[[str], object] = lambda problem: say(f"skipped {problem}"),
 ) -> Catalog:
     """Reads the configuration, and reports each language that it has to skip."""
     with redirect_stdout(sys.stderr):  # An executor's stray print would corrupt the output.
         catalog = Catalog(flags=flags)
     for problem in catalog.problems:
-        report(problem) if report else say(f"skipped {problem}")
+        report(problem)
     return catalog
 
 

@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from docker import APIClient
@@ -84,7 +83,7 @@ class DockerContainer:
             if len(data) <= _FITS_ANY_BUFFER:
                 self._attachment.write(data)
             else:
-                await in_thread(partial(self._attachment.write, data))
+                await in_thread(self._attachment.write, data)
         except Exception as error:  # Sockets, named pipes and SSH each raise their own kind.
             raise ConnectionError(error) from error
 
