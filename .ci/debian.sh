@@ -17,8 +17,10 @@ need() {
 }
 
 # bootstrap SUITE FOLDER PACKAGE... makes a Debian root, whole or not at all, from the host's mirror.
+# A root that is there already is kept only if it was made from the same suite and packages.
 bootstrap() {
-  local suite=$1 folder=$2 mirror expiry=true
+  local suite=$1 folder=$2 recipe="$1 ${*:3}" mirror expiry=true
+  ! grep -qsxF "$recipe" "$folder/.recipe" || return 0
   need mmdebstrap:mmdebstrap
   # shellcheck disable=SC2016
   mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m1 '/debian/$') ||
@@ -31,6 +33,7 @@ bootstrap() {
     --aptopt="Acquire::Check-Valid-Until $expiry" \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt=force-unsafe-io \
     "$suite" "$folder.new" "$mirror" </dev/null >"$folder.log" 2>&1 || die "$(tail "$folder.log")"
+  echo "$recipe" >"$folder.new/.recipe"
   mv "$folder.new" "$folder"
 }
 
