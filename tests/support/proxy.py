@@ -29,7 +29,7 @@ class Proxy:
         """Seconds that each request is held up."""
         self.hangs_up = True
         """Whether a client's leaving is passed on."""
-        self._sockets = []
+        self._sockets, self._accepting = [], None
 
     def start(self):
         listener = socket.socket(socket.AF_UNIX if self.path else socket.AF_INET)
@@ -37,17 +37,22 @@ class Proxy:
         listener.listen(128)
         self.address = listener.getsockname()
         self._sockets.append(listener)
-        threading.Thread(target=self._accept, args=[listener], daemon=True).start()
+        self._accepting = threading.Thread(target=self._accept, args=[listener], daemon=True)
+        self._accepting.start()
         return self
 
     def stop(self):
+        if not self._sockets:
+            return
+        self._sockets[0].shutdown(socket.SHUT_RDWR)
+        self._accepting.join()  # It may be taking in one last client.
         sockets, self._sockets = self._sockets, []
         for each in sockets:
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
             each.close()
         self.flowing.set()
-        if self.path and sockets:
+        if self.path:
             os.unlink(self.path)  # noqa: PTH108
 
     def _accept(self, listener):
