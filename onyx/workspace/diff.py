@@ -1,10 +1,13 @@
 """Writes changes to a project the way `git diff` would."""
 
 import re
+import time
 from collections.abc import Collection, Mapping
-from difflib import unified_diff
 
 from onyx.model import File, as_text
+from onyx.workspace.hunks import hunks
+
+_SECONDS = 1  # For finding the smallest hunks, in all files together.
 
 Version = tuple[bytes, bool]
 """A file's content, and whether it is executable."""
@@ -14,10 +17,11 @@ def project_diff(
     before: Mapping[str, File], after: Mapping[str, Version], deleted: Collection[str]
 ) -> tuple[str, list[str]]:
     """The diff, and the paths that it cannot show."""
-    parts, left_out = [], []
+    parts, left_out, deadline = [], [], time.time() + _SECONDS
     for path in sorted({*after, *deleted}):
         old = before.get(path)
-        part = _file_diff(path, (old.content, old.executable) if old else None, after.get(path))
+        version = (old.content, old.executable) if old else None
+        part = _file_diff(path, version, after.get(path), deadline)
         if part and not (old and old.link):
             parts.append(part)
         else:
@@ -25,7 +29,7 @@ def project_diff(
     return "".join(parts), left_out
 
 
-def _file_diff(path: str, old: Version | None, new: Version | None) -> str | None:
+def _file_diff(path: str, old: Version | None, new: Version | None, deadline: float) -> str | None:
     old_lines, new_lines = _lines(old), _lines(new)
     if old_lines is None or new_lines is None:
         return None
@@ -37,9 +41,10 @@ def _file_diff(path: str, old: Version | None, new: Version | None) -> str | Non
         header += f"deleted file mode {_mode(old)}\n"
     elif _mode(old) != _mode(new):
         header += f"old mode {_mode(old)}\nnew mode {_mode(new)}\n"
-    lines = unified_diff(old_lines, new_lines, a if old else "/dev/null", b if new else "/dev/null")
-    no_newline = "\n\\ No newline at end of file\n"
-    return header + "".join(line if line.endswith("\n") else line + no_newline for line in lines)
+    if old_lines == new_lines:
+        return header
+    names = f"--- {a if old else '/dev/null'}\n+++ {b if new else '/dev/null'}\n"
+    return header + names + "".join(hunks(old_lines, new_lines, deadline))
 
 
 def _lines(version: Version | None) -> list[str] | None:
