@@ -7,6 +7,7 @@ class C(Executor):
     source = "main.c"
     support = "support/c"
     compile = (
+        *("env", "TMPDIR=/onyx/build"),  # A session may have filled /tmp.
         *("gcc", "-std=gnu17", "-O2", "-pipe", "-pthread", "-iquote.", "-B/opt/onyx/linker"),
         "-fsigned-char",  # As on x86, or on arm64 `char c = getchar()` would never be EOF.
         # libm is named before any source, so the linker must not drop it as unused.

@@ -7,7 +7,10 @@ class Cpp(Executor):
     description = "gnu++20 -O2"
     source = "main.cpp"
     support = "support/cpp"
-    compile = ("sh", "/onyx/support/compile.sh", "main.cpp")
+    compile = (
+        *("env", "TMPDIR=/onyx/build"),  # A session may have filled /tmp.
+        *("sh", "/onyx/support/compile.sh", "main.cpp"),
+    )
     companions = (".cpp", ".cc", ".cxx", ".c")
     run = ("stdbuf", "-o0", "/onyx/build/main")  # A crash would lose what stdio had buffered.
     self_test = '#include <iostream>\nint main() { std::cout << 6 * 7 << "\\n"; }'

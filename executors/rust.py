@@ -8,6 +8,7 @@ class Rust(Executor):
     source = "main.rs"
     support = "support/rust"
     compile = (
+        *("env", "TMPDIR=/onyx/build"),  # A session may have filled /tmp.
         *("rustc", "--edition=2021", "-O", "-Coverflow-checks", "-Cdebug-assertions"),
         *("-Cstrip=debuginfo", "-Clink-arg=-B/opt/onyx/linker"),
         *("--crate-name=main", "-o", "/onyx/build/main", "main.rs"),

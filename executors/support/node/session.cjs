@@ -9,6 +9,7 @@ const Module = require('node:module');
 const path = require('node:path');
 const vm = require('node:vm');
 
+const descriptors = require('./descriptors.cjs');
 const asScript = require('./script.cjs');
 
 // Node loads a URL only once, so the workspace's modules get one for each call, as they may have changed.
@@ -57,17 +58,12 @@ function prepareGlobals(file, args) {
     if (loaded.startsWith(path.dirname(file))) delete require.cache[loaded]; // It may have changed.
   }
   process.argv.splice(1, Infinity, file, ...args);
-
-  fs.closeSync(0);
-  fs.openSync('/onyx/stdin');
-  let stdin;
-  const get = () => (stdin ??= fs.createReadStream(null, { fd: 0, autoClose: false }));
-  Object.defineProperty(process, 'stdin', { get, configurable: true });
 }
 
 module.exports = function runSession(firstJob, { reply, nextJob, syntaxError }) {
   const session = new inspector.Session();
   session.connect();
+  const workspace = process.cwd();
   let settled;
   const timers = new Map();
   createHook({
@@ -84,12 +80,15 @@ module.exports = function runSession(firstJob, { reply, nextJob, syntaxError }) 
   }
 
   function run([, source, ...args]) {
+    process.chdir(workspace);
+    descriptors.renewStreams();
     const file = path.resolve(source);
     calls += 1;
     settled = false;
     prepareGlobals(file, args);
     const code = asScript(fs.readFileSync(file, 'utf8').replace(/^#!/, '//'), syntaxError);
     const request = { expression: `${code}\n;undefined\n//# sourceURL=${file}`, replMode: true };
+    descriptors.holdSpares();
     const evaluate = () =>
       session.post('Runtime.evaluate', request, (_, answer) => {
         settled = true;
@@ -116,6 +115,7 @@ module.exports = function runSession(firstJob, { reply, nextJob, syntaxError }) 
       status = 13;
     }
     process.exitCode = undefined;
+    descriptors.releaseSpares();
     reply(status & 255);
     setImmediate(run, nextJob());
   });

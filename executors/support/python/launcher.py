@@ -12,8 +12,11 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import CodeType, ModuleType
     from typing import Any
+
+open = builtins.open  # A program may leave a mock in its place.
 
 OUT = "/onyx/out"
 VALUE_CHARACTERS = 1_000_000
@@ -69,8 +72,13 @@ def hide_launcher(error: BaseException) -> None:
     error.__traceback__ = frames
 
 
-def run(main: ModuleType, source: str, args: list[str]) -> int:
-    """Runs one file as the main module and returns its exit code, unless it calls sys.exit."""
+def run(
+    main: ModuleType, source: str, args: list[str], fence: Callable[[bool], object] = bool
+) -> int:
+    """Runs one file as the main module and returns its exit code, unless it calls sys.exit.
+
+    `fence` is told as the program's own code begins and ends.
+    """
     path = main.__file__ = os.path.abspath(source)
     main.__loader__ = type(__loader__)("__main__", path)  # type: ignore[name-defined]
     sys.argv[:] = [source, *args]
@@ -79,8 +87,12 @@ def run(main: ModuleType, source: str, args: list[str]) -> int:
     pid = os.getpid()
     try:
         statements, last = compile_program(path)
-        exec(statements, vars(main))
-        value = last and eval(last, vars(main))
+        fence(True)
+        try:
+            exec(statements, vars(main))
+            value = last and eval(last, vars(main))
+        finally:
+            fence(False)
         if value is not None and os.getpid() == pid:
             note_value(value)
         return 0
@@ -105,9 +117,11 @@ def launch() -> int:
     job = next_job()
     if job[0] == "run":
         return run(main, job[1], job[2:])
+    workspace, loaded = sys.path.pop(0), set(sys.modules)  # It may have a token.py of its own.
     from onyx_session import run_session
 
-    return run_session(job, lambda source, args: run(main, source, args), reply, next_job)
+    sys.path.insert(0, workspace)
+    return run_session(job, main, set(sys.modules) - loaded, run, reply, next_job)
 
 
 if __name__ == "__main__":

@@ -2,63 +2,86 @@
 
 from __future__ import annotations
 
-import io
+import contextlib
 import linecache
 import os
+import resource
 import signal
 import sys
 import threading
 import traceback
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
-from types import CodeType
+from types import CodeType, ModuleType, TracebackType
+
+from onyx_streams import Streams
+
+SPARE_DESCRIPTORS = 8
 
 
 def run_session(
     job: list[str],
-    run: Callable[[str, list[str]], int],
+    main: ModuleType,
+    imported: set[str],
+    run: Callable[[ModuleType, str, list[str], Callable[[bool], object]], int],
     reply: Callable[[int], None],
     next_job: Callable[[], list[str]],
 ) -> int:
-    sys.excepthook = traceback.print_exception  # The built-in one does not look in linecache.
+    """`imported` names the modules that a program would not have found loaded."""
+    sys.excepthook = show_error
     pid, workspace = os.getpid(), os.getcwd()
-    modules = OwnModules(workspace)
+    keep_descriptors_spare(False)
+    modules, streams = OwnModules(workspace, imported), Streams(min(most_descriptors(), 4096))
     while True:
         _, source, *args = job
         os.chdir(workspace)
         modules.forget_if_edited()
-        reopen_streams()
+        modules.give_way()
+        streams.renew()
         path = os.path.abspath(source)
         # The file goes with its call, but tracebacks through its functions still show their lines.
         linecache.cache[path] = (0, None, linecache.getlines(path), path)
         try:
             signal.signal(signal.SIGINT, signal.default_int_handler)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
             try:
-                status = run(source, args)
+                status = run(main, source, args, keep_descriptors_spare)
                 if not status:
                     join_threads()
             finally:
                 signal.signal(signal.SIGINT, signal.SIG_IGN)
+                signal.setitimer(signal.ITIMER_REAL, 0)
         except KeyboardInterrupt:
             status = 130
         except SystemExit as leaving:
             status = exit_code(leaving.code)
+        except Exception:  # The program's own excepthook has failed.
+            status = 1
         if os.getpid() != pid:
             return status  # A forked child that ran off the end of the program.
+        streams.finish(vars(main))
         modules.take_stock()
         reply(status)
         job = next_job()
 
 
-def reopen_streams() -> None:
-    with open("/onyx/stdin") as stdin:
-        os.dup2(stdin.fileno(), 0)
-    sys.stdin = open(0, closefd=False, errors="surrogateescape")  # noqa: SIM115
-    for number, name in (1, "stdout"), (2, "stderr"):
-        stream = getattr(sys, f"__{name}__")
-        if stream.closed:
-            stream = io.TextIOWrapper(io.FileIO(number, "w", closefd=False), write_through=True)
-        setattr(sys, name, stream)
+def show_error(
+    kind: type[BaseException], error: BaseException, frames: TracebackType | None
+) -> None:
+    try:
+        traceback.print_exception(kind, error, frames)  # The built-in hook ignores linecache.
+    except Exception:  # It imports as it goes, and may get a file of the workspace's.
+        sys.__excepthook__(kind, error, frames)
+
+
+def most_descriptors() -> int:
+    """How many a program may have. The rest let the session go on when it has used them up."""
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[1] - SPARE_DESCRIPTORS
+
+
+def keep_descriptors_spare(keep: bool) -> None:
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors() if keep else hard, hard))
 
 
 def join_threads() -> None:
@@ -73,15 +96,16 @@ def join_threads() -> None:
 def exit_code(code: object) -> int:
     if code is None or isinstance(code, int):
         return (code or 0) & 255
-    print(code, file=sys.stderr)
+    with contextlib.suppress(Exception):
+        print(code, file=sys.stderr)
     return 1
 
 
 class OwnModules:
     """The modules imported from the workspace, with each file's time of change as of then."""
 
-    def __init__(self, workspace: str) -> None:
-        self._prefix = f"{workspace}/"
+    def __init__(self, workspace: str, imported: set[str]) -> None:
+        self._prefix, self._imported = f"{workspace}/", imported - set(sys.builtin_module_names)
         self._loaded: dict[str, tuple[str, int]] = {}
         get_code = SourceFileLoader.get_code
 
@@ -103,6 +127,13 @@ class OwnModules:
             for name in self._loaded:
                 sys.modules.pop(name, None)
             self._loaded.clear()
+
+    def give_way(self) -> None:
+        """Lets a file in the workspace win over a module that only the session has imported."""
+        for name in list(self._imported):
+            if os.path.isfile(f"{self._prefix}{name}.py"):
+                self._imported.remove(name)
+                sys.modules.pop(name, None)
 
     def _note(self, name: str, file: object) -> None:
         is_main = name in ("__main__", "__mp_main__")
