@@ -6,10 +6,11 @@ import math
 import time
 import uuid
 from collections.abc import Callable
+from contextvars import Context
 from functools import partial
 from typing import Any, Self
 
-from structlog.contextvars import bound_contextvars
+from structlog.contextvars import bind_contextvars
 
 from onyx.api.spool import copy_to_spool
 from onyx.backends import Backend
@@ -17,7 +18,7 @@ from onyx.backends.docker.backend import DockerBackend
 from onyx.config.schema import BackendName
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
-from onyx.model import Result, Unavailable, needs_extra
+from onyx.model import Result, Stopped, Unavailable, needs_extra
 from onyx.packages.cache import PackageCache
 from onyx.run.lease import Leases
 from onyx.run.pool import Pool
@@ -85,11 +86,17 @@ class Service:
         """Starts a run that may wait `patience` seconds, in all, for what it needs."""
         if self._closed:
             raise Unavailable("Onyx has been closed.")
-        with bound_contextvars(run=uuid.uuid4().hex[:12], language=request.language.name):
+
+        def begin() -> Run:
+            bind_contextvars(run=uuid.uuid4().hex[:12], language=request.language.name)
             run = Run(request, self._leases, Deadline(patience), self._storage, live)
             run.task.add_done_callback(partial(self._record, run, time.monotonic()))
-        self._runs.add(run)
-        return run
+            self._runs.add(run)
+            return run
+
+        # Every timer, even a cancelled one, keeps its context alive until it is due, and the
+        # caller's may hold a whole request.
+        return Context().run(begin)
 
     async def run(
         self, request: Request, progress: Progress | None = None, live: Output | None = None
@@ -108,7 +115,7 @@ class Service:
     async def close(self) -> None:
         self._closed = True
         for run in self._runs:
-            run.stop()
+            run.abort()
         await self._tasks.cancel()
         await self._packages.close()
         await self._pool.close()
@@ -120,6 +127,8 @@ class Service:
         facts: dict[str, Any]
         if task.cancelled():
             facts = {"status": "cancelled"}
+        elif isinstance(task.exception(), Stopped):
+            facts = {"status": "stopped"}
         elif error := task.exception():
             facts = {"status": "error", "error": type(error).__name__}
         else:

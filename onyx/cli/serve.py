@@ -11,6 +11,7 @@ from onyx.api.service import Service
 from onyx.cli.common import OutputDir, file_flags, load_catalog
 from onyx.config.schema import BackendName
 from onyx.model import ConfigError, needs_extra
+from onyx.server.allocator import limit_freed_memory
 from onyx.util.log import log, log_to_stderr
 
 
@@ -23,13 +24,22 @@ def serve(
         str | None, typer.Option(metavar="HOST:PORT", help="Serve HTTP at /mcp.")
     ] = None,
     no_auth: Annotated[bool, typer.Option("--no-auth", help="Serve HTTP to anyone.")] = False,
+    wait: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", min=0.1, help="Answer within this time. A longer run becomes a job."
+        ),
+    ] = None,
     backend: Annotated[BackendName | None, typer.Option(help="What starts the sandboxes.")] = None,
 ) -> None:
     """Serve the run_code tool over MCP, by default on stdin and stdout."""
     log_to_stderr(logging.INFO)
+    limit_freed_memory()
     flags = file_flags(project_root, output_dir)
     if backend:
         flags["engine"] = {"backend": backend}
+    if wait:
+        flags["limits"] = {"wait": wait}
     catalog = load_catalog(flags, lambda problem: log.warning("language skipped", problem=problem))
     if http:
         catalog.settings = catalog.settings.over_http()

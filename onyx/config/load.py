@@ -30,6 +30,12 @@ class Config:
         bundled = read_toml(bundled_dir() / "images.toml")
         own = read_toml(self.path) if self.path.exists() else {}
         self.settings = validated(Settings, overlay(overlay(bundled, own), flags), self.path)
+        if self.settings.limits.wait:
+            bundled, own = _for_jobs(bundled), _for_jobs(own)
+            longest = overlay(bundled, own)["limits"]["max_timeout"]
+            bundled["kubernetes"]["deadline"] += longest  # A pod has to outlast its job.
+            self.settings = validated(Settings, overlay(overlay(bundled, own), flags), self.path)
+        self._limits = self.settings.limits.model_dump(exclude={"wait"})
         self._bundled_languages: dict[str, Tables] = bundled["languages"]
         self.own_limits: set[str] = set(own.get("limits", ()))
         self.own_languages: dict[str, Tables] = own.get("languages", {})
@@ -47,7 +53,7 @@ class Config:
                 )
             keys, whole = (*_IMAGE_KEYS, "debian"), tables[lender]
             image = {key: whole[key] for key in whole.keys() & keys}
-            lent = self._validate(lender, image | {"limits": self.settings.limits})
+            lent = self._validate(lender, image | {"limits": self._limits})
             borrowed = {key: getattr(lent, key) for key in keys}
             return self._validate(name, table).model_copy(update=borrowed)
         return self._validate(name, table)
@@ -59,12 +65,22 @@ class Config:
         if any(own[key] != under.get(key) for key in own.keys() & _IMAGE_KEYS):
             for key in (*_IMAGE_KEYS, "debian"):
                 under.pop(key, None)
-        return overlay(overlay({"limits": self.settings.limits.model_dump()}, under), own)
+        return overlay(overlay({"limits": self._limits}, under), own)
 
     def _validate(self, name: str, table: Tables) -> LanguageSettings:
         if isinstance(dockerfile := table.get("dockerfile"), str):
             table = table | {"dockerfile": self.path.parent / expand_home(Path(dockerfile))}
         return validated(LanguageSettings, table, self.path, "languages", name)
+
+
+def _for_jobs(tables: Tables) -> Tables:
+    """Puts each `max_job` in the place of the `max_timeout` beside it.
+
+    A `max_timeout` that has none beside it stays, and so caps jobs too.
+    """
+    inner = {key: _for_jobs(each) for key, each in tables.items() if isinstance(each, dict)}
+    longest = {"max_timeout": tables["max_job"]} if "max_job" in tables else {}
+    return tables | inner | longest
 
 
 def bundled_dir() -> Path:

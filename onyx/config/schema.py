@@ -65,6 +65,7 @@ class Limits(Table):
     disk: Size
     timeout: Amount
     max_timeout: Amount
+    max_job: Amount
     compile_timeout: Amount
     output: Size
     max_output: Size
@@ -73,6 +74,10 @@ class Limits(Table):
     files: Count
     project: Size
     project_files: Count
+
+
+class OverallLimits(Limits):
+    wait: Amount | None = None
 
 
 class BackendName(StrEnum):
@@ -100,6 +105,12 @@ class SessionSettings(Table):
     idle: Amount
 
 
+class JobSettings(Table):
+    total: Count
+    most: Count
+    results: Size
+
+
 class FileSettings(Table):
     output_dir: HostPath | None = None
     project_roots: tuple[HostPath, ...] = ()
@@ -121,6 +132,8 @@ class JwtSettings(Table):
     jwks_url: Annotated[str, Field(pattern=r"^(https://|http://(localhost|127\.0\.0\.1)[:/])")]
     issuer: Annotated[str, Field(min_length=1)]
     audience: Annotated[str, Field(min_length=1)]
+    resource: Annotated[str, Field(pattern=r'^https?://[^\s"#?\\]+$')] | None = None
+    scopes: tuple[Annotated[str, Field(pattern=r'^[^\s"\\]+$')], ...] = ()
 
 
 class HttpSettings(Table):
@@ -132,6 +145,7 @@ class HttpSettings(Table):
     origins: tuple[str, ...] = ()
     running: Count
     waiting: Annotated[int, Field(ge=0, strict=True)]
+    in_flight: Size
     drain: Amount
     host_files: Annotated[bool, Field(strict=True)]
 
@@ -146,10 +160,11 @@ class KubernetesSettings(Table):
 
 
 class Settings(Table):
-    limits: Limits
+    limits: OverallLimits
     engine: EngineSettings
     pool: PoolSettings
     sessions: SessionSettings
+    jobs: JobSettings
     files: FileSettings = FileSettings()
     packages: PackageSettings
     http: HttpSettings

@@ -32,8 +32,16 @@ class SandboxLost(SandboxError):
     """The container or its engine went away."""
 
 
+class EngineLost(SandboxLost):
+    """The engine has gone, so another sandbox would fare no better."""
+
+
 class DriverRefused(SandboxError):
     """The driver is there, but could not do what it was told."""
+
+
+class Stopped(Exception):
+    """The call was stopped before its code ran."""
 
 
 def explain(error: OnyxError) -> str:

@@ -8,7 +8,10 @@ from typing import Literal
 from onyx.model.errors import Unavailable
 from onyx.model.files import as_text
 
-Status = Literal["ok", "compile_error", "runtime_error", "timeout", "out_of_memory", "output_limit"]
+Status = Literal[
+    "ok", "compile_error", "runtime_error", "timeout", "out_of_memory", "output_limit",
+    "running", "stopped",  # Only a server with `wait` gives these two.
+]  # fmt: skip
 SessionState = Literal["new", "resumed"]
 
 
@@ -63,25 +66,25 @@ class Result:
 
     status: Status
     summary: str
-    hint: str | None
-    exit_code: int | None
+    hint: str | None = None
+    exit_code: int | None = None
     """128 + n after signal n, and None if the program never ended by itself."""
     stdout: str
     stderr: str
     compile_output: str
-    value: str | None
+    value: str | None = None
     """Python: the repr of a last bare expression."""
     truncated: bool
     """Whether a stream's middle was left out, for being longer than `limits.output`."""
-    compile_ms: int | None
-    run_ms: int | None
-    cpu_ms: int | None
-    peak_memory_bytes: int | None
-    files: list[OutputFile]
+    compile_ms: int | None = None
+    run_ms: int | None = None
+    cpu_ms: int | None = None
+    peak_memory_bytes: int | None = None
+    files: list[OutputFile] = field(default_factory=list)
     """New or changed, by path."""
-    pictures: list[OutputFile]
+    pictures: list[OutputFile] = field(default_factory=list)
     """Figures, and PNG and JPEG files, each once."""
-    session: SessionState | None
-    diff: str | None
+    session: SessionState | None = None
+    diff: str | None = None
     """What the run changed in the project."""
-    warnings: list[str]
+    warnings: list[str] = field(default_factory=list)

@@ -25,7 +25,7 @@ def hint_for(
     request: Request, status: Status, errors: str, *, resumed: bool, ran: bool, printed: bool
 ) -> str | None:
     """Picks the hint. `errors` is what the compiler and the program's stderr said."""
-    if status == "ok":
+    if status in ("ok", "stopped"):
         return None
     limits = request.language.limits
     install = " Name its package in `packages`." if request.language.installer else ""
@@ -43,7 +43,7 @@ def hint_for(
     }
     if request.language.settings.network != "none":
         del hints[_NO_NETWORK]
-    if not request.stdin:
+    if not request.input.had_stdin:
         hints[r"EOFError|Scanner\.(?:throwFor|nextLine)"] = "Pass the program's input in `stdin`."
     if request.language.executor.run_in_session and not resumed:
         hints[r"NameError: name|ReferenceError: \S+ is not defined"] = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from onyx.backends import Backend
 from onyx.config.schema import Settings
-from onyx.model import DriverRefused, SandboxLost, SandboxSpec, SessionState, link_to
+from onyx.model import DriverRefused, EngineLost, SandboxLost, SandboxSpec, SessionState, link_to
 from onyx.packages.cache import PackageCache
 from onyx.run.plan import Plan, plan_for
 from onyx.run.pool import Pool
@@ -97,10 +97,12 @@ class Leases:
         limits, number = request.language.limits, session.calls + 1
         if workspace := session.workspace:
             try:
-                if workspace.sandbox.seconds_left < limits.compile_timeout + limits.max_timeout:
+                if workspace.sandbox.seconds_left < limits.compile_timeout + request.timeout:
                     raise SandboxLost("it was too near its deadline for another call")
                 await workspace.reset()
                 return await self._send(request, workspace, deadline, number)
+            except EngineLost:
+                raise
             except SandboxLost as lost:
                 session.end(str(lost))
         lease = await self._send_to_new(request, deadline, number)
@@ -118,6 +120,8 @@ class Leases:
                 with workspace.sandbox.discarded_on_failure():
                     await workspace.add(project.files if project else {})
                     lease = await self._send(request, workspace, deadline, number)
+            except EngineLost:
+                raise
             except SandboxLost as lost:
                 cause = str(lost)
             else:
@@ -134,9 +138,10 @@ class Leases:
             for path in language.installer.links.keys() - workspace.links:
                 with suppress(DriverRefused):  # The workspace has its own.
                     await workspace.add({path: link_to(language.installer.links[path])})
-        await workspace.add_given(request.files)
+        await workspace.add_given(request.input.files)
         plan = plan_for(request, workspace, number)
         await workspace.add_source(plan.source, request.code, language.source_mode)
-        if request.stdin:
-            await sandbox.write_stdin(request.stdin)
+        if request.input.stdin:
+            await sandbox.write_stdin(request.input.stdin)
+        deadline.raise_if_stopped()
         return Lease(workspace, plan, [*language.warnings, *request.warnings])

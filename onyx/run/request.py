@@ -16,7 +16,8 @@ from onyx.util.words import short_list, suggest
 from onyx.workspace.roots import locate
 
 _ARGS_BYTES = 100 * KIB  # Linux takes 128 KiB for one argument.
-_OPENING_FENCE = re.compile(r"(`{3,}|~{3,})[^`]*")
+_MOST_PACKAGES = 1000
+_OPENING_FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`]*")
 _SWITCHES = {
     "packages": "`enabled` under [packages] in images.toml, on the Docker backend",
     "session": "`most` under [sessions] in images.toml",
@@ -24,14 +25,27 @@ _SWITCHES = {
 }
 
 
+@dataclass
+class Input:
+    """What can be large. A run empties it once it is in the sandbox, since a run can be long."""
+
+    stdin: bytes = b""
+    files: Mapping[str, File] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.had_stdin = bool(self.stdin)
+
+    def release(self) -> None:
+        self.stdin, self.files = b"", {}
+
+
 @dataclass(frozen=True)
 class Request:
     language: Language
     code: str
     timeout: float
-    stdin: bytes = b""
+    input: Input = field(default_factory=Input)
     args: tuple[str, ...] = ()
-    files: Mapping[str, File] = field(default_factory=dict)
     packages: Mapping[str, str] = field(default_factory=dict)
     """Beside those that the language always has."""
     session: str | None = None
@@ -79,9 +93,8 @@ def parse_request(
         language,
         _code(given["code"], limits),
         min(timeout, limits.max_timeout),
-        stdin,
+        Input(stdin, files),
         _args(given.get("args")),
-        files,
         _packages(given.get("packages"), language, catalog),
         session or None,
         locate(project, catalog.settings.files.project_roots) if project else None,
@@ -145,6 +158,8 @@ def _args(value: object) -> tuple[str, ...]:
 def _packages(value: object, language: Language, catalog: Catalog) -> dict[str, str]:
     if not (specs := _strings("packages", value)):
         return {}
+    if len(specs) > _MOST_PACKAGES:
+        raise BadRequest(f"`packages` has {len(specs):,} names; the limit is {_MOST_PACKAGES:,}.")
     if not (installer := language.installer):
         able = ", ".join(each.name for each in catalog if each.installer)
         raise BadRequest(

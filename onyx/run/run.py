@@ -5,14 +5,15 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 
-from onyx.model import OutcomeUnknown, Result, SandboxError, Unavailable
+from onyx.model import OutcomeUnknown, Result, SandboxError, Status, Stopped, Unavailable
 from onyx.run.hints import hint_for
 from onyx.run.lease import Lease, Leases
 from onyx.run.request import Request
 from onyx.run.verdict import verdict
 from onyx.sandbox.connection import Output
-from onyx.sandbox.sandbox import Outcome
+from onyx.sandbox.step import Outcome
 from onyx.util.capture import Capture
 from onyx.util.deadline import Deadline
 from onyx.workspace.outputs import Outputs, Storage, collect_outputs
@@ -24,8 +25,8 @@ Progress = Callable[[str], Awaitable[None]]
 class Run(AbstractContextManager["Run"]):
     """A call in progress: its output so far, a result to await, and a way to stop it.
 
-    It starts as it is made, and stops at the end of a `with` block. With `live`, the program's
-    output goes there, whole, instead of into the result.
+    It starts as it is made, and is cancelled at the end of a `with` block. With `live`, the
+    program's output goes there, whole, instead of into the result.
     """
 
     def __init__(
@@ -36,45 +37,76 @@ class Run(AbstractContextManager["Run"]):
         storage: Storage,
         live: Output | None = None,
     ) -> None:
-        self.request, self._deadline, limits = request, deadline, request.language.limits
+        self.request, self.deadline, limits = request, deadline, request.language.limits
         self.stdout, self.stderr, self.compile_output = (Capture(limits.output) for _ in range(3))
         self._output = live or Output(self.stdout.write, self.stderr.write, limits.max_output)
-        self._was_sent = self._was_stopped = False
+        self._was_sent = self._was_aborted = False
+        self.input_released = asyncio.Future[None]()
         self.task = asyncio.create_task(self._execute(leases, storage))
+        self.task.add_done_callback(self._release_input)
 
     def __exit__(self, *_: object) -> None:
-        self.stop()
+        self.cancel()
 
-    async def result(self, progress: Progress | None = None) -> Result:
+    async def follow(self, progress: Progress | None = None) -> None:
         """Waits for the end. A caller that is cancelled leaves the run going."""
         told_at = 0.0
         while not self.task.done():
             await asyncio.wait([self.task], timeout=0.1 if progress else None)
-            message = self._deadline.waiting_for()
+            message = self.deadline.waiting_for()
             if progress and message and time.monotonic() - told_at >= 1:
                 told_at = time.monotonic()
                 await progress(message)
+
+    async def result(self, progress: Progress | None = None) -> Result:
+        await self.follow(progress)
         if self.task.cancelled():
             raise (OutcomeUnknown if self._was_sent else Unavailable)("The call was stopped.")
         try:
             return self.task.result()
+        except Stopped:
+            reason = self.deadline.stop_reason
+            return self._output_so_far("stopped", f"Stopped before it ran: {reason}.")
         except SandboxError as error:
             if self._was_sent:
                 raise OutcomeUnknown(f"The sandbox was lost during the run: {error}.") from None
             raise Unavailable(f"The call could not be sent to its sandbox: {error}.") from None
 
-    def stop(self) -> None:
+    def so_far(self) -> Result:
+        """What there is to tell of a run that is not over."""
+        if reason := self.deadline.stop_reason:
+            summary = f"Being stopped: {reason}."
+        elif self._was_sent:
+            summary = "Still running."
+        else:
+            summary = f"Not started yet. {self.deadline.waiting_for() or 'Getting a sandbox'}."
+        return self._output_so_far("running", summary)
+
+    def stop(self, reason: str) -> None:
+        """Interrupts the run as its timeout would. It still gets a result, and a session stays."""
+        self.deadline.stop(reason)
+
+    def cancel(self) -> None:
+        """Ends a run whose result nobody wants, at no cost to its session."""
+        if self.request.session:
+            self.stop("its call was cancelled")
+        else:
+            self.abort()
+
+    def abort(self) -> None:
         """Ends the run and its sandbox, unless it is over already."""
-        if not self._was_stopped:  # A second cancellation would cut its clean-up short.
-            self._was_stopped = True
+        if not self._was_aborted:  # A second cancellation would cut its clean-up short.
+            self._was_aborted = True
             self.task.cancel()
 
     async def _execute(self, leases: Leases, storage: Storage) -> Result:
         request, language = self.request, self.request.language
         limits = language.limits
-        async with leases.lease(request, self._deadline) as lease:
+        async with leases.lease(request, self.deadline) as lease:
             self._was_sent = True
+            self._release_input()
             workspace, sandbox, plan = lease.workspace, lease.workspace.sandbox, lease.plan
+            run = partial(sandbox.run, stopped=self.deadline.is_stopped)
             compiled = ran = None
 
             said = Capture(1000)
@@ -86,12 +118,12 @@ class Run(AbstractContextManager["Run"]):
             if plan.compile:
                 write = self.compile_output.write
                 output = Output(write, write, limits.max_output)
-                compiled = await sandbox.run(plan.compile, limits.compile_timeout, output)
+                compiled = await run(plan.compile, limits.compile_timeout, output)
                 if (await workspace.changes(built=True)).out_of_memory:
                     compiled = _short_of_memory(compiled)
 
             if not compiled or compiled.exit_code == 0:
-                ran = await sandbox.run(
+                ran = await run(
                     plan.run, request.timeout, self._output, keep_runtime=plan.keep_runtime
                 )
 
@@ -106,30 +138,32 @@ class Run(AbstractContextManager["Run"]):
             lease.summary = result.summary
             return result
 
+    def _release_input(self, _: object = None) -> None:
+        if not self.input_released.done():
+            self.request.input.release()
+            self.input_released.set_result(None)
+
     def _result(
         self, lease: Lease, compiled: Outcome | None, ran: Outcome | None, outputs: Outputs
     ) -> Result:
         request, last = self.request, ran or compiled
         assert last
-        status, summary = verdict(request, "run" if ran else "compile", last)
-        streams = self.stdout, self.stderr, self.compile_output
-        stdout, stderr, compile_output = (each.text() for each in streams)
-        errors, resumed = f"{compile_output}\n{stderr}", lease.session == "resumed"
+        status, summary = verdict(
+            request, "run" if ran else "compile", last, self.deadline.stop_reason
+        )
+        result = self._output_so_far(status, summary)
+        errors, resumed = f"{result.compile_output}\n{result.stderr}", lease.session == "resumed"
         hint = hint_for(
-            request, status, errors, resumed=resumed, ran=bool(ran), printed=bool(stdout)
+            request, status, errors, resumed=resumed, ran=bool(ran), printed=bool(result.stdout)
         )
         if last.memory_killed and status == "ok":
             lease.warnings.append("A child process or thread ran out of memory and was ended.")
-        return Result(
-            status=status,
-            summary=summary,
+        return replace(
+            result,
             hint=hint,
             exit_code=ran.exit_code if ran else None,
-            stdout=stdout,
-            stderr=stderr,
-            compile_output=compile_output,
             value=outputs.value,
-            truncated=outputs.value_truncated or any(each.truncated for each in streams),
+            truncated=outputs.value_truncated or result.truncated,
             compile_ms=_ms(compiled.seconds) if compiled else None,
             run_ms=_ms(ran.seconds) if ran else None,
             cpu_ms=_ms(last.cpu_seconds),
@@ -139,6 +173,17 @@ class Run(AbstractContextManager["Run"]):
             session=lease.session,
             diff=outputs.diff,
             warnings=lease.warnings + outputs.warnings,
+        )
+
+    def _output_so_far(self, status: Status, summary: str) -> Result:
+        streams = self.stdout, self.stderr, self.compile_output
+        return Result(
+            status=status,
+            summary=summary,
+            stdout=self.stdout.text(),
+            stderr=self.stderr.text(),
+            compile_output=self.compile_output.text(),
+            truncated=any(each.truncated for each in streams),
         )
 
 

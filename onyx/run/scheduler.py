@@ -1,10 +1,15 @@
-"""Lets as many calls run as the engine can bear, and keeps the rest in line."""
+"""Lets as many calls run as the engine can bear, and keeps the rest in line.
+
+A job moves out of the calls' places into one of its own, so that long runs hold up no short ones.
+"""
 
 import asyncio
+import math
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from contextvars import Context
 from dataclasses import dataclass, field
 
 from onyx.backends import Capacity
@@ -20,16 +25,22 @@ class _Ticket:
     caller: str | None
     limits: Limits
     capacity: Capacity
+    deadline: Deadline
     admitted: asyncio.Future[None] = field(default_factory=asyncio.Future)
+    keeps_place_until: float = math.inf
+    """When it will have had a whole `wait` in a call's place."""
+    move: asyncio.TimerHandle | None = None
 
 
 class Scheduler:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._per_caller = settings.engine, settings.http
+        self._job_caps, self._wait = settings.jobs, settings.limits.wait or 0
         self._calls = Counter[str | None]()
         self._served: dict[str | None, float] = {}
         self.waiting: list[_Ticket] = []
         self.running: list[_Ticket] = []
+        self.jobs: list[_Ticket] = []
         self.quiet = asyncio.Event()
         """Set while no call is running."""
         self.quiet.set()
@@ -54,7 +65,7 @@ class Scheduler:
     async def turn(
         self, caller: str | None, limits: Limits, capacity: Capacity, deadline: Deadline
     ) -> AsyncIterator[None]:
-        ticket = _Ticket(caller, limits, capacity)
+        ticket = _Ticket(caller, limits, capacity, deadline)
         self.waiting.append(ticket)
         try:
             self._admit()
@@ -63,10 +74,47 @@ class Scheduler:
                     f"Onyx is busy: {self._settings.queue} calls are waiting. Call again shortly."
                 )
             await deadline.wait_in_line(ticket.admitted, lambda: self._place(ticket))
+            if deadline.is_job:  # It became one while it waited, and may yet be short.
+                self._move_later(ticket)
             yield
         finally:
-            (self.running if ticket.admitted.done() else self.waiting).remove(ticket)
+            if ticket.move:
+                ticket.move.cancel()
+            for tickets in self.waiting, self.running, self.jobs:
+                if ticket in tickets:
+                    tickets.remove(ticket)
             self._admit()
+
+    def make_job(self, deadline: Deadline) -> None:
+        """Moves a run that has outlasted its call to a job's place.
+
+        If none is free, even after the run has had a whole `wait` in a call's place, it is stopped.
+        """
+        deadline.is_job = True
+        for ticket in [each for each in self.running if each.deadline is deadline]:
+            if not (reason := self._no_room_for_job(ticket)):
+                self.running.remove(ticket)
+                self.jobs.append(ticket)
+                self._admit()
+            elif time.monotonic() < ticket.keeps_place_until:
+                self._move_later(ticket)
+            else:
+                deadline.stop(f"it could not go on as a job, since {reason}")
+
+    def _move_later(self, ticket: _Ticket) -> None:
+        loop, seconds = asyncio.get_running_loop(), ticket.keeps_place_until - time.monotonic()
+        ticket.move = loop.call_later(seconds, self.make_job, ticket.deadline, context=Context())
+
+    def _no_room_for_job(self, ticket: _Ticket) -> str | None:
+        most, total = self._job_caps.most, self._job_caps.total
+        if sum(each.caller == ticket.caller for each in self.jobs) >= most:
+            return f"you have as many running as are allowed ({most})"
+        if len(self.jobs) >= total:
+            return f"the server has as many running as it allows ({total})"
+        # The memory for one more call like it has to stay free.
+        if self.jobs and not _in_memory([*self.jobs, ticket, ticket]):
+            return "the jobs that are running leave no memory for it"
+        return None
 
     def _place(self, ticket: _Ticket) -> str:
         if ticket.admitted.done():
@@ -78,6 +126,7 @@ class Scheduler:
             self.waiting.remove(ticket)
             self.running.append(ticket)
             self._served[ticket.caller] = time.monotonic()
+            ticket.keeps_place_until = time.monotonic() + self._wait
             ticket.admitted.set_result(None)
         if self.running:
             self.quiet.clear()
@@ -93,10 +142,15 @@ class Scheduler:
         return allowed[0] if allowed else None
 
     def _fits(self, ticket: _Ticket) -> bool:
-        together = [each.limits for each in (*self.running, ticket)]
+        together = [*self.running, ticket]
         if self._settings.concurrency:
             return len(together) <= self._settings.concurrency
         return len(together) == 1 or (
-            sum(limits.cpus for limits in together) <= ticket.capacity.cpus
-            and sum(limits.memory for limits in together) <= ticket.capacity.memory * _MEMORY_SHARE
+            sum(each.limits.cpus for each in together) <= ticket.capacity.cpus
+            and _in_memory([*self.jobs, *together])
         )
+
+
+def _in_memory(tickets: list[_Ticket]) -> bool:
+    room = tickets[-1].capacity.memory * _MEMORY_SHARE
+    return sum(each.limits.memory for each in tickets) <= room

@@ -7,7 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from onyx.config.schema import SessionSettings
-from onyx.model import BadRequest, DriverRefused, OnyxError, SandboxLost, SessionState, Unavailable
+from onyx.model import (
+    BadRequest,
+    DriverRefused,
+    OnyxError,
+    SandboxLost,
+    SessionState,
+    Stopped,
+    Unavailable,
+)
 from onyx.run.request import Request
 from onyx.sandbox.sandbox import State
 from onyx.util.deadline import Deadline
@@ -91,9 +99,9 @@ class Session:
         try:
             yield
         except BaseException as error:
-            if not (self.calls and isinstance(error, OnyxError | DriverRefused)):
+            if not (self.calls and isinstance(error, OnyxError | DriverRefused | Stopped)):
                 lost = isinstance(error, SandboxLost)
-                self.end(str(error) if lost else "a call in it was cancelled")
+                self.end(str(error) if lost else "a call in it was cut short")
             raise
 
     def end(self, why: str) -> None:

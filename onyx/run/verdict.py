@@ -4,7 +4,7 @@ from typing import Literal
 
 from onyx.model import Status
 from onyx.run.request import Request
-from onyx.sandbox.sandbox import Outcome
+from onyx.sandbox.step import Outcome
 from onyx.util.units import show_size
 
 Stage = Literal["compile", "run"]
@@ -32,7 +32,9 @@ _SIGNALS = {
 }
 
 
-def verdict(request: Request, stage: Stage, outcome: Outcome) -> tuple[Status, str]:
+def verdict(
+    request: Request, stage: Stage, outcome: Outcome, stop_reason: str
+) -> tuple[Status, str]:
     """The status and its summary."""
     limits = request.language.limits
     subject = "Compilation " if stage == "compile" else ""
@@ -40,6 +42,8 @@ def verdict(request: Request, stage: Stage, outcome: Outcome) -> tuple[Status, s
         case "timeout":
             seconds = limits.compile_timeout if stage == "compile" else request.timeout
             event = f"timed out after {seconds:g} s and was stopped"
+        case "stopped":
+            event = f"stopped after {outcome.seconds:.0f} s: {stop_reason}"
         case "out_of_memory":
             event = f"ran out of memory (the limit is {show_size(limits.memory)})"
         case "output_limit":

@@ -8,13 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from onyx.backends import STDERR, STDOUT, Container
-from onyx.model import SandboxLost
-from onyx.sandbox.protocol import NUDGE, Command, Event, Report, Scanner, set_nonce
+from onyx.model import EngineLost, SandboxLost
+from onyx.sandbox import protocol
+from onyx.sandbox.protocol import NUDGE, PING, Command, Event, Report, Scanner
+from onyx.sandbox.silence import Silence
+from onyx.util.awake import awake_part
 
 Sink = Callable[[bytes], object]
 
 _NUDGES = (0.03, 0.2)
-_SUSPICIOUS_SILENCE = 2
 
 
 @dataclass
@@ -38,60 +40,72 @@ def ignore(data: bytes) -> None:
     """The sink for a stream that nobody reads."""
 
 
+def never() -> bool:
+    return False
+
+
 class DriverConnection:
     def __init__(self, container: Container) -> None:
-        self.container = container
+        self.container, self.silence = container, Silence()
         self.latest = Report(Event.FINISHED, 0, cpu_ns=0, memory_kills=0)
-        nonce = secrets.token_hex(12)
+        self.bytes_received = 0
+        self._nonce = secrets.token_hex(12)
         self._sending = asyncio.Lock()
-        self._preamble = f"{set_nonce(nonce).line}\n"
-        self._scanners = {STDOUT: Scanner(nonce), STDERR: Scanner(nonce)}
+        self._greeting = protocol.greeting(self._nonce)
+        self._scanners = {STDOUT: Scanner(self._nonce), STDERR: Scanner(self._nonce)}
         self._reports: dict[int, list[Report]] = {STDOUT: [], STDERR: []}
 
     async def send(self, *commands: Command) -> None:
         """Sends the commands as one line. Only the last may have a payload."""
-        line = f"{self._preamble}{'; '.join(each.line for each in commands)}\n"
-        self._preamble = ""
+        line, self._greeting = self._greeting + protocol.encode(self._nonce, commands), b""
         try:
             async with self._sending:
-                await self.container.send(line.encode() + commands[-1].payload)
+                await self.container.send(line)
+                if payload := commands[-1].payload:
+                    await self.container.send(payload)
         except ConnectionError:
             raise SandboxLost("the container is gone") from None
 
     async def wait(
-        self, events: Collection[Event], output: Output, seconds: float, *, nudge: bool = True
+        self,
+        events: Collection[Event],
+        output: Output,
+        seconds: float,
+        *,
+        nudge: bool = True,
+        give_up: Callable[[], bool] = never,
     ) -> Report | None:
         """Waits for the next report of these events. None if time or the allowance runs out.
 
-        Nudging is wrong while the driver takes in a payload: BusyBox would read past its end.
+        Time in which this process did not run is not counted. Nudging is wrong while the driver
+        takes in a payload: BusyBox would read past its end.
         """
-        deadline = time.monotonic() + seconds
-        heard = nudged = time.monotonic()
+        now = nudged = time.monotonic()
         pause, longest_pause = _NUDGES
-        check: asyncio.Task[bool] | None = None
-        try:
-            while not (report := self._take(events)):
-                left = deadline - time.monotonic()
-                if left <= 0 or output.allowance < 0:
-                    return None
-                if chunk := await self._receive(min(pause, left), output):
-                    self._route(*chunk, output)
-                    heard = time.monotonic()
-                if nudge and time.monotonic() - nudged >= pause:
-                    nudged, pause = time.monotonic(), min(1.5 * pause, longest_pause)
-                    with suppress(SandboxLost):  # What the stream still holds comes first.
-                        await self.send(NUDGE)
-                if check and check.done():
-                    if not check.result():
-                        raise SandboxLost("the engine stopped answering")
-                    check, heard = None, time.monotonic()
-                elif not check and time.monotonic() - heard > _SUSPICIOUS_SILENCE:
-                    check = asyncio.create_task(self.container.reachable())
-        finally:
-            if check:
-                check.cancel()
+        while not (report := self._take(events)):
+            if seconds <= 0 or output.allowance < 0 or give_up():
+                return None
+            chunk = await self._receive(min(pause, seconds), output)
+            passed, now = time.monotonic() - now, time.monotonic()
+            seconds -= awake_part(passed)
+            self.silence.add(passed)
+            if chunk:
+                self.silence.end()
+                self._route(*chunk, output)
+            elif self.silence.too_long:
+                await self._check_engine()
+            if nudge and now - nudged >= pause:
+                nudged, pause = now, min(1.5 * pause, longest_pause)
+                with suppress(SandboxLost):  # What the stream still holds comes first.
+                    await self.send(PING if self.silence.calls_for_a_ping() else NUDGE)
         self.latest = report
         return report
+
+    async def _check_engine(self) -> None:
+        """Raises if it is the engine that is silent, and not only this sandbox."""
+        if not await self.container.reachable():
+            raise EngineLost("the engine did not answer")
+        self.silence.end()
 
     async def _receive(self, seconds: float, output: Output) -> tuple[int, bytes] | None:
         try:
@@ -102,18 +116,20 @@ class DriverConnection:
             raise SandboxLost("the container was removed, or its engine stopped") from None
 
     def _route(self, stream: int, data: bytes, output: Output) -> None:
+        self.bytes_received += len(data)
         for piece in self._scanners[stream].feed(data):
-            if isinstance(piece, Report):
-                self._reports[stream] = [*self._reports[stream][-7:], piece]
-            else:
+            if not isinstance(piece, Report):
                 output.write(stream, piece)
+            elif piece.event != Event.ALIVE:
+                self._reports[stream] = [*self._reports[stream][-7:], piece]
 
     def _take(self, events: Collection[Event]) -> Report | None:
         """Takes a report once both streams have carried it, so that no output is still to come."""
         for reports in self._reports.values():
             while reports and reports[0].event not in events:
                 del reports[0]
-        if not all(self._reports.values()):
+        first, second = self._reports.values()
+        if not (first and first[0] in second):
             return None
-        del self._reports[STDERR][0]
-        return self._reports[STDOUT].pop(0)
+        second.remove(first[0])
+        return first.pop(0)

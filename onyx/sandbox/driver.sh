@@ -4,6 +4,7 @@
 #
 # A program can stop or kill any process but this one, so this one never waits for another.
 # It waits on stdin alone, and when the host goes away it exits and takes the container along.
+# A line is a command only if it starts with the nonce, so a call's data can never be one.
 
 exec 3>&2 2>/dev/null # The shell's own remarks, such as "Killed", are not the program's output.
 ulimit -s 262144 || ulimit -s "$(ulimit -Hs)"
@@ -17,8 +18,10 @@ workspace=$PWD
 PATH=$PATH:/onyx/packages/bin
 newline='
 '
-# The host sets the first two. The rest are ids of child processes.
-nonce='' main='' program='' group='' alarm=''
+nonce='' main='' # The host sets these.
+program='' group='' alarm='' reserved='' # Ids of child processes.
+began=0 frozen_at=''
+linger=300 # Seconds that a frozen sandbox waits for a silent host.
 
 # Commands
 
@@ -36,7 +39,9 @@ write_text() {
 
 # write_stdin BYTES: the program's input follows on stdin. A waiting launcher has this very file open.
 write_stdin() {
-  [ -f /onyx/stdin ] && head -c "$1" >/onyx/stdin 2>&3
+  [ -f /onyx/stdin ] || renew_stdin
+  # tee reads on when it cannot write.
+  head -c "$1" | tee /onyx/stdin 2>&3 >/dev/null && [ "$(wc -c </onyx/stdin)" -eq "$1" ]
   report finished $?
 }
 
@@ -45,11 +50,18 @@ start() {
   command -v "$1" >/dev/null || { report missing 127; return 1; }
   detach "$@"
   program=$!
+  kill -CONT -1
+  return 0
 }
 
-# send_job WORD...: hands the launcher a job, which ends with its reply or with its exit.
+# send_job RESERVE WORD...: hands the launcher a job, which ends with its reply or with its exit.
+# Until `pause`, RESERVE idle processes keep room under the cap for the driver's own later work.
 send_job() {
+  places=$1
+  shift
+  [ "$places" = 0 ] || kill -STOP -1
   helper relay_job "$@"
+  while [ "$places" != 0 ] && if_room hold_a_place; do places=$((places - 1)); done
   kill -CONT -1
 }
 
@@ -68,30 +80,61 @@ link_packages() {
 # Between a session's calls nothing runs, so nothing is written and no CPU is used.
 pause() {
   kill -STOP -1
+  [ -z "$alarm" ] || kill -CONT "$alarm"
+  for place in $reserved; do
+    for _ in 1 2 3; do kill -KILL "$place" && wait "$place"; done # A signal cuts `wait` short.
+  done
+  reserved=''
 }
 
-# clear_call SOURCE: clears away what belongs to a session's last call alone.
+# clear_call SOURCE: clears away what belongs to a session's last call alone, and mends what the
+# next call needs.
 clear_call() {
+  cancel_alarm # Its place under the process cap is free again by the time `rm` has run.
+  for folder in /onyx /onyx/out /onyx/build "$workspace" /tmp; do
+    [ -d "$folder" ] || { rm -f "$folder" && mkdir "$folder"; }
+    { [ -r "$folder" ] && [ -w "$folder" ] && [ -x "$folder" ]; } || chmod u+rwx "$folder"
+  done
   rm -rf ${1:+"$workspace/$1"} /onyx/out/* /onyx/build/*
-  [ -f /onyx/stdin ] && true >/onyx/stdin
+  { [ -f /onyx/stdin ] && true >/onyx/stdin; } || renew_stdin
   report finished 0
 }
 
 interrupt() {
   kill -INT "-$program"
+  kill -CONT -1
 }
 
 stop() {
   kill -KILL -1
-  program='' group=''
+  program='' group='' reserved=''
   report stopped 137
 }
 
-# deadline SECONDS: the last resort, for a host that neither speaks nor hangs up.
+# deadline SECONDS: starts a step's clock. If the host says nothing in that time, every process is
+# frozen, since the host may only be asleep.
 deadline() {
-  [ -z "$alarm" ] || kill -KILL "$alarm"
-  sleep "$1" &
-  alarm=$!
+  set_alarm "$1"
+  now
+  began=$now frozen_at=''
+}
+
+# resume SECONDS: gives the step more time.
+resume() {
+  frozen_at=''
+  if_room "set_alarm $1"
+  kill -CONT -1
+}
+
+# Says that the step is not over, and for how many whole seconds it has been frozen.
+clock() {
+  now
+  seconds=$(((now - ${frozen_at:-$now}) / 100))
+  report unfinished $((seconds < 255 ? seconds : 255))
+}
+
+ping() {
+  printf '\036%s alive 0 1 - - - -\n' "$nonce"
 }
 
 # Helpers
@@ -137,6 +180,42 @@ detach() {
   $default_signals setsid "$@" </onyx/stdin 2>&3 3>&- 7<&- &
 }
 
+# if_room COMMAND: runs a command that starts a process. At the cap that would end the shell.
+if_room() {
+  command eval "$1"
+}
+
+# No program can trace such a process, so it is safe to wait for once it has been killed.
+hold_a_place() {
+  read -r _ <>/onyx/reserve &
+  reserved="$reserved $!"
+}
+
+renew_stdin() {
+  rm -rf /onyx/stdin
+  true >/onyx/stdin
+}
+
+set_alarm() {
+  cancel_alarm
+  sleep "$1" &
+  alarm=$!
+}
+
+cancel_alarm() {
+  [ -z "$alarm" ] || kill -KILL "$alarm"
+  alarm=''
+}
+
+# The first alarm freezes the sandbox, and the second ends it.
+on_alarm() {
+  [ -z "$frozen_at" ] || exit
+  pause
+  now
+  frozen_at=$now
+  if_room "set_alarm $linger"
+}
+
 measure() {
   cpu=- peak=- kills=-
   if [ -f "$cgroup/memory.events" ]; then
@@ -163,8 +242,9 @@ only_source_left() {
 # report EVENT STATUS. It goes to both streams, since either may be read first.
 report() {
   measure
+  now
   only_source_left
-  set -- "$nonce $1 $2 $? $cpu $peak $kills"
+  set -- "$nonce $1 $2 $? $cpu $peak $kills $((now - began))"
   printf '\036%s\n' "$1" >&3
   printf '\036%s\n' "$1"
 }
@@ -203,12 +283,12 @@ report_exits() {
   fi
   if [ -n "$group" ] && ! children_draining; then
     kill -KILL -1
-    group=''
+    group='' reserved=''
     report exited "$verdict"
   fi
   if ended "$alarm"; then
     alarm=''
-    [ "$status" != 0 ] || exit
+    [ "$status" != 0 ] || on_alarm
   fi
 }
 
@@ -219,7 +299,8 @@ while :; do
   woken='' part=''
   if IFS= read -r part; then
     report_exits # A launcher that died unseen must be reported before it is given code.
-    eval "$line$part"
+    line=$line$part
+    case $line in "$nonce "*) eval "${line#"$nonce"}" ;; esac
     line=''
   else
     line=$line$part

@@ -17,15 +17,16 @@ from onyx.util.units import KIB
 _BOOT, _DRIVER = (read_script(__package__, name) for name in ("boot.sh", "driver.sh"))
 ENTRYPOINT = ("sh", "-c", _BOOT, "sh", _DRIVER)
 
-SUPPORT, WANTED = "/onyx/support", "/onyx/wanted"
+SUPPORT, BUILD, WANTED = "/onyx/support", "/onyx/build", "/onyx/wanted"
 NOTES = "/onyx/out"
 """Where a launcher leaves word for the host."""
 LAYOUT = {
-    "/onyx/build": FOLDER,
+    BUILD: FOLDER,
     NOTES: FOLDER,
     "/onyx/stdin": File(),
     "/onyx/jobs": File(kind="pipe"),
     "/onyx/replies": File(kind="pipe"),
+    "/onyx/reserve": File(kind="pipe"),
 }
 
 # Commands
@@ -45,11 +46,18 @@ def _command(*words: object, payload: bytes = b"") -> Command:
     return Command(" ".join(quoted), payload)
 
 
-NUDGE, PAUSE, INTERRUPT, STOP = Command(""), *map(_command, ["pause", "interrupt", "stop"])
+NUDGE = Command("")
+PAUSE, INTERRUPT, STOP, CLOCK, PING = map(_command, ["pause", "interrupt", "stop", "clock", "ping"])
 
 
-def set_nonce(nonce: str) -> Command:
-    return Command(f"nonce={nonce}")
+def greeting(nonce: str) -> bytes:
+    """The first line. It starts with the nonce as it is until then, which is empty."""
+    return encode("", [Command(f"nonce={nonce}")])
+
+
+def encode(nonce: str, commands: Sequence[Command]) -> bytes:
+    """The commands as one line. The break before it ends whatever a failed step left unread."""
+    return f"\n{nonce} {'; '.join(each.line for each in commands)}\n".encode()
 
 
 def set_source(name: str) -> Command:
@@ -81,6 +89,10 @@ def deadline(seconds: float) -> Command:
     return _command("deadline", math.ceil(seconds))
 
 
+def resume(seconds: float) -> Command:
+    return _command("resume", math.ceil(seconds))
+
+
 def start(argv: Sequence[str]) -> Command:
     return _command("start", *argv)
 
@@ -90,8 +102,8 @@ def start_launcher(argv: Sequence[str]) -> Command:
     return Command(f"{start(argv).line} && {send_job(()).line}")
 
 
-def send_job(words: Sequence[str]) -> Command:
-    return _command("send_job", *words)
+def send_job(words: Sequence[str], reserve: int = 0) -> Command:
+    return _command("send_job", reserve, *words)
 
 
 def start_background(argv: Sequence[str]) -> Command:
@@ -109,7 +121,7 @@ def read_files() -> Command:
 # Reports
 
 _LONGEST = 128
-_REPORT = re.compile(rb"([a-z]+) (\d{1,3}) ([01]) (\d+|-|) (\d+|-|) (\d+|-)\n")
+_REPORT = re.compile(rb"([a-z]+) (\d{1,3}) ([01]) (\d+|-|) (\d+|-|) (\d+|-) (-?\d*)\n")
 
 
 class Event(StrEnum):
@@ -117,6 +129,8 @@ class Event(StrEnum):
     EXITED = "exited"  # The program or launcher has ended, and so has every other process.
     MISSING = "missing"  # The image has no such program.
     STOPPED = "stopped"  # The answer to STOP.
+    UNFINISHED = "unfinished"  # The answer to CLOCK. A step that has ended reported that first.
+    ALIVE = "alive"  # The answer to PING.
 
 
 ENDS_OF_A_STEP = (Event.FINISHED, Event.EXITED, Event.MISSING)
@@ -131,6 +145,8 @@ class Report:
     cpu_ns: int | None = None
     peak_memory: int | None = None
     memory_kills: int | None = None
+    centiseconds: int | None = None
+    """Since the step began, by the container's clock."""
 
 
 class Scanner:

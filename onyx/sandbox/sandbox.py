@@ -2,28 +2,34 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Literal, Self
+from typing import Self
 
 from onyx.backends import Backend, Container
-from onyx.model import DriverRefused, File, SandboxError, SandboxLost, SandboxSpec, Unavailable
+from onyx.model import (
+    DriverRefused,
+    File,
+    SandboxError,
+    SandboxLost,
+    SandboxSpec,
+    Unavailable,
+    link_to,
+)
 from onyx.sandbox import protocol
-from onyx.sandbox.connection import DriverConnection, Output, Sink, ignore
-from onyx.sandbox.protocol import ENDS_OF_A_STEP, Command, Event, Listing, Report
+from onyx.sandbox.connection import DriverConnection, Output, Sink, ignore, never
+from onyx.sandbox.protocol import ENDS_OF_A_STEP, Command, Event, Listing
+from onyx.sandbox.step import Outcome, Step
+from onyx.util.awake import finishes_within
+from onyx.util.background import in_thread
 from onyx.util.capture import Capture
 from onyx.util.units import KIB, MIB
-
-Ending = Literal["exit", "timeout", "output_limit", "out_of_memory"]
 
 _INLINE = 4 * KIB
 _LISTING_BYTES = 16 * MIB
 _DRIVER_SECONDS = 30
-_INTERRUPT_SECONDS = 1
-_STOP_SECONDS = 1.5
-_GRACE_SECONDS = 3
+_RESERVED_PROCESSES = 4  # The most that one of the driver's commands needs.
 
 
 class State(Enum):
@@ -33,17 +39,6 @@ class State(Enum):
     PAUSED = auto()  # The launcher is frozen, with its variables, until a session's next call.
     STOPPED = auto()  # Only the driver is left, and the files.
     GONE = auto()
-
-
-@dataclass(frozen=True)
-class Outcome:
-    ending: Ending
-    exit_code: int | None
-    seconds: float
-    cpu_seconds: float | None
-    peak_memory: int | None
-    memory_killed: bool
-    """Whether the memory cap killed any process, which need not have been the main one."""
 
 
 class Sandbox:
@@ -91,13 +86,13 @@ class Sandbox:
             raise
 
     async def keep_alive(self, seconds: float) -> None:
-        """Lets the container live this long even if the host falls silent, and little longer."""
+        """Lets the container live this long, and a few minutes more, if the host falls silent."""
         with suppress(SandboxLost):
-            await self._driver.send(protocol.deadline(seconds + 60))
+            await self._driver.send(protocol.deadline(seconds))
 
     async def write(self, files: Mapping[str, File]) -> None:
         """Writes files by absolute path."""
-        await self._tell(protocol.unpack(files))
+        await self._tell(await in_thread(protocol.unpack, files))
 
     async def write_source(self, name: str, code: str, mode: int) -> None:
         path = f"{self.spec.container.workdir}/{name}"
@@ -109,6 +104,11 @@ class Sandbox:
             write = protocol.unpack({path: File(code.encode(), mode)})
         await self._tell(protocol.set_source(name), write)
 
+    async def link_source(self, name: str, code: str, mode: int) -> None:
+        """Puts the source beside a workspace that is full. A short link takes no room there."""
+        path, place = f"{self.spec.container.workdir}/{name}", f"{protocol.BUILD}/.source"
+        await self.write({place: File(code.encode(), mode), path: link_to(place)})
+
     async def write_stdin(self, data: bytes) -> None:
         await self._tell(protocol.write_stdin(data))
 
@@ -119,23 +119,31 @@ class Sandbox:
     async def reset(self, old_source: str) -> None:
         """Clears away a session's last call. Files stay, and so does a paused launcher."""
         if self._state is not State.PAUSED:
-            await self._stop(Output(ignore, ignore))
+            await self._stop()
         await self._tell(protocol.clear_call(old_source))
         if self.spec.launcher and self._state is State.STOPPED:
             await self._tell(protocol.start_launcher(self.spec.launcher))
             self._state = State.WAITING
 
     async def run(
-        self, argv: Sequence[str], seconds: float, output: Output, *, keep_runtime: bool = False
+        self,
+        argv: Sequence[str],
+        seconds: float,
+        output: Output,
+        *,
+        keep_runtime: bool = False,
+        stopped: Callable[[], bool] = never,
     ) -> Outcome:
         """Runs a command, which is a job for the launcher if there is one.
 
-        With `keep_runtime` the launcher is paused afterwards. At a limit it is then interrupted,
-        and killed only if that fails.
+        It is ended at a limit, or once `stopped` says so. With `keep_runtime` the launcher is
+        interrupted instead, and killed only if that fails; and afterwards it is paused.
         """
-        command = protocol.send_job(argv) if self.spec.launcher else protocol.start(argv)
+        reserve = min(_RESERVED_PROCESSES, self.spec.container.processes // 8) * keep_runtime
+        command = protocol.send_job(argv, reserve) if self.spec.launcher else protocol.start(argv)
         self._state = State.RUNNING
-        outcome = await self._step(command, seconds, output, argv[0], gently=keep_runtime)
+        step = Step(self._driver, output, stopped, gently=keep_runtime)
+        outcome = await self._follow(step, command, seconds, argv[0])
         if self.state is State.RUNNING:
             self._state = State.PAUSED if keep_runtime else State.WAITING
             if keep_runtime:
@@ -151,7 +159,7 @@ class Sandbox:
         text = bytearray()
         output = Output(text.extend, ignore, _LISTING_BYTES)
         complete = await self._helper(protocol.list_files(digest_up_to), output)
-        return protocol.parse_listing(bytes(text), complete)
+        return await in_thread(protocol.parse_listing, bytes(text), complete)
 
     async def read_files(self, paths: Sequence[str], size: int, sink: Sink) -> None:
         """Streams these files end to end, and gives up if they are much more than `size` bytes."""
@@ -179,8 +187,10 @@ class Sandbox:
         sending = asyncio.create_task(self._driver.send(*commands))
         try:
             report = await self._driver.wait(ENDS_OF_A_STEP, output, _DRIVER_SECONDS, nudge=nudge)
+            if report and not await finishes_within(sending, _DRIVER_SECONDS):
+                report = None  # A step that failed early has left the rest of its bytes in the way.
         except SandboxLost as lost:
-            raise SandboxLost(said.text().strip() or lost) from None
+            raise type(lost)(said.text().strip() or lost) from None
         finally:
             sending.cancel()
             await asyncio.gather(sending, return_exceptions=True)
@@ -196,47 +206,26 @@ class Sandbox:
 
     async def _helper(self, command: Command, output: Output) -> bool:
         """Runs one of the driver's helpers. False if it failed or wrote too much."""
-        return (await self._step(command, _DRIVER_SECONDS, output, "sh")).exit_code == 0
+        step = Step(self._driver, output)
+        return (await self._follow(step, command, _DRIVER_SECONDS, "sh")).exit_code == 0
 
-    async def _step(
-        self, command: Command, seconds: float, output: Output, program: str, gently: bool = False
-    ) -> Outcome:
-        """Waits for a command that starts a process, and stops it at either limit."""
-        before, began = self._driver.latest, time.monotonic()
-        ending: Ending = "exit"
+    async def _follow(self, step: Step, command: Command, seconds: float, program: str) -> Outcome:
+        """Runs the step, and takes in what it means for the sandbox."""
         try:
-            # The timer comes first: once the program runs, it may leave no process to spare.
-            await self._driver.send(protocol.deadline(seconds + _GRACE_SECONDS), command)
-            report = await self._driver.wait(ENDS_OF_A_STEP, output, seconds)
-            elapsed = time.monotonic() - began
-            if not report:
-                ending = "output_limit" if output.allowance < 0 else "timeout"
-                if not (gently and await self._interrupt(output)):
-                    await self._stop(output)
-            elif report.event == Event.MISSING:
-                self._state = State.STOPPED
-                raise self._missing(program)
-            elif report.event == Event.EXITED:
-                self._state = State.STOPPED
+            outcome = await step.run(command, seconds)
         except SandboxLost:
             if not await self._ran_out_of_memory():
                 raise
-            return Outcome("out_of_memory", None, time.monotonic() - began, None, None, True)
-        return _outcome(ending, report, elapsed, before, self._driver.latest)
+            return Outcome("out_of_memory", None, step.elapsed, None, None, True)
+        if self._driver.latest.event != Event.FINISHED:
+            self._state = State.STOPPED
+        if self._driver.latest.event == Event.MISSING:
+            raise self._missing(program)
+        return outcome
 
-    async def _interrupt(self, output: Output) -> bool:
-        await self._driver.send(protocol.INTERRUPT)
-        report = await self._driver.wait(ENDS_OF_A_STEP, output.unlimited(), _INTERRUPT_SECONDS)
-        return report is not None and report.event == Event.FINISHED
-
-    async def _stop(self, output: Output) -> None:
-        """Kills every process, and takes in what they had written by then."""
+    async def _stop(self) -> None:
         self._state = State.STOPPED
-        await self._driver.send(protocol.STOP)
-        if not await self._driver.wait([Event.STOPPED], output.unlimited(), _STOP_SECONDS):
-            self.discard()
-            if not await self._container.reachable():
-                raise SandboxLost("the engine stopped answering")
+        await Step(self._driver, Output(ignore, ignore)).kill()
 
     async def _ran_out_of_memory(self) -> bool:
         return not self.alive and await self._container.ran_out_of_memory()
@@ -247,16 +236,3 @@ class Sandbox:
             f"The image of {image.name} ({image.base}) has no `{program}`. "
             "Correct the image or the command."
         )
-
-
-def _outcome(
-    ending: Ending, report: Report | None, seconds: float, before: Report, after: Report
-) -> Outcome:
-    exit_code = report.status if report else None
-    killed = (after.memory_kills or 0) > (before.memory_kills or 0)
-    cpu = None
-    if after is not before and after.cpu_ns is not None:
-        cpu = (after.cpu_ns - (before.cpu_ns or 0)) / 1e9
-    if killed and exit_code != 0:
-        ending = "out_of_memory"
-    return Outcome(ending, exit_code, seconds, cpu, after.peak_memory, killed)

@@ -63,9 +63,17 @@ def input_schema(catalog: Catalog) -> dict[str, Any]:
             "directory, and the result has a diff; the original never changes.",
         },
     }
+    of_jobs = {
+        "job": {
+            "type": "string",
+            "description": 'From a running result: waits again. `code` may be "".',
+        },
+        "stop": {"type": "boolean", "description": "With `job`: ends that run"},
+    }
+    shown = {name: properties[name] for name in offered(settings)}
     return {
         "type": "object",
-        "properties": {name: properties[name] for name in offered(settings)},
+        "properties": shown | of_jobs if settings.limits.wait else shown,
         "required": ["language", "code"],
     }
 
@@ -74,7 +82,8 @@ def annotations(catalog: Catalog) -> dict[str, bool]:
     """The tool's annotations: the most cautious that any language calls for."""
     effects = [language.effects for language in catalog]
     networked = any(language.settings.network != "none" for language in catalog)
-    saves, remembers = catalog.settings.files.output_dir, catalog.settings.sessions.most
+    settings = catalog.settings
+    saves, remembers = settings.files.output_dir, settings.sessions.most or settings.limits.wait
     destructive = networked or any(each.destructive for each in effects)
     return {
         "read_only_hint": not (destructive or saves) and all(each.read_only for each in effects),
@@ -90,6 +99,11 @@ def _preamble(catalog: Catalog) -> list[str]:
     unless = " without a `session`" if settings.sessions.most else ""
     networks = {each.name: each.settings.network for each in catalog}
     networked = [f"{name} ({network})" for name, network in networks.items() if network != "none"]
+    jobs = [
+        f"A run that is not over in {wait:g} s goes on, and its result has a `job` to call again "
+        "with. A long run needs a larger `timeout`."
+        for wait in filter(None, [settings.limits.wait])
+    ]
     return [
         "Runs a whole program in a fresh, locked-down container and returns its output and a "
         f"verdict. Nothing persists between calls{unless}. "
@@ -99,6 +113,7 @@ def _preamble(catalog: Catalog) -> list[str]:
         "PNG and JPEG files and matplotlib figures come back as images.",
         f"Limits: {', '.join(_limits(settings.limits))}. Of long output, the first and last "
         f"{show_size(settings.limits.output // 2)} are kept.",
+        *jobs,
     ]
 
 

@@ -43,6 +43,9 @@ class Reply(BaseModel):
     session: SessionState | None = None
     diff: str | None = Field(None, description="What the run changed in the project")
     warnings: list[str] = []
+    job: str | None = Field(
+        None, description="Of a run that is not over", exclude_if=lambda job: job is None
+    )
     pictures: SkipJsonSchema[dict[str, bytes]] = Field({}, exclude=True)
 
 

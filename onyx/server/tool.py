@@ -2,8 +2,11 @@
 
 import asyncio
 import itertools
+import math
+import time
+from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from fastmcp import FastMCP
 from fastmcp.server.dependencies import get_context, get_http_request
@@ -13,27 +16,42 @@ from mcp.types import ToolAnnotations
 from onyx.api.service import Service
 from onyx.model import OnyxError, explain
 from onyx.run.request import parse_request
-from onyx.server.arguments import normalize
+from onyx.run.run import Progress, Run
+from onyx.server.arguments import normalize, split_job
 from onyx.server.describe import annotations, description, input_schema
+from onyx.server.jobs import KEPT_SECONDS, Job, Jobs
 from onyx.server.render import as_tool_result
 from onyx.server.reply import Reply, reply_for
 from onyx.util.background import in_thread
 
 _PATIENCE = 50  # Clients give up after about 60 s.
+_SENDING = 0.25  # Of `wait`, this much is left for the reply to be made and sent.
+_NO_SUCH_JOB = (
+    f"There is no such job. A job's result is kept for {KEPT_SECONDS // 60} minutes, or until "
+    "newer ones need the room, and no job outlives the server."
+)
 
 
-class HttpCall(NamedTuple):
-    caller: str
-    ended: asyncio.Future[None]
-    """Done once it has been answered, or its client has gone."""
+@dataclass
+class Call:
+    """Who is calling, and since when."""
+
+    caller: str | None = None
+    arrived: float = field(default_factory=time.monotonic)
+    ended: asyncio.Future[None] = field(default_factory=asyncio.Future)
+    """Over HTTP: done once it has been answered, or its client has gone."""
+    input_released: asyncio.Future[None] | None = None
+    """Done once the run that it started no longer holds its input."""
 
 
 def make_server(service: Service) -> FastMCP:
+    handler = _Handler(service)
+
     class RunCode(Tool):
         """Hands the arguments over as they came, since clients stray from the schema."""
 
         async def run(self, arguments: dict[str, Any]) -> ToolResult:
-            return await _run_code(service, arguments)
+            return await handler.handle(arguments)
 
     catalog = service.catalog
     tool = RunCode(
@@ -47,29 +65,76 @@ def make_server(service: Service) -> FastMCP:
     return FastMCP("onyx", version=version("onyx-mcp"), tools=[tool])
 
 
-async def _run_code(service: Service, arguments: dict[str, Any]) -> ToolResult:
-    context, ticks, http = get_context(), itertools.count(1), _http_call()
+class _Handler:
+    def __init__(self, service: Service) -> None:
+        self._service, self._settings = service, service.catalog.settings
+        self._jobs, self._wait = Jobs(self._settings), self._settings.limits.wait
 
-    async def progress(message: str) -> None:
-        await context.report_progress(next(ticks), message=message)
+    async def handle(self, given: dict[str, Any]) -> ToolResult:
+        context, ticks, call = get_context(), itertools.count(1), _current_call()
 
+        async def progress(message: str) -> None:
+            await context.report_progress(next(ticks), message=message)
+
+        try:
+            name, stop, arguments = split_job(normalize(given), offered=bool(self._wait))
+            if name:
+                return await self._return_to(name, stop, call, progress)
+            return await self._start(arguments, call, progress)
+        except OnyxError as error:
+            return ToolResult(explain(error), is_error=True)
+
+    async def _start(
+        self, arguments: dict[str, object], call: Call, progress: Progress
+    ) -> ToolResult:
+        request = parse_request(arguments, self._service.catalog, call.caller)
+        self._jobs.check_room()
+        run = self._service.start(request, math.inf if self._wait else _PATIENCE)
+        job, call.input_released = Job(run, self._answer), run.input_released
+
+        def cancel(_: object) -> None:
+            run.cancel()
+
+        # On the older protocol, nothing else tells that the client has gone.
+        call.ended.add_done_callback(cancel)
+        try:
+            answered = await job.wait(self._time_left(call), progress)
+        except BaseException:
+            run.cancel()  # Nobody has been told the job's name.
+            raise
+        finally:
+            call.ended.remove_done_callback(cancel)
+        if not answered:
+            self._jobs.keep(job)
+            self._service.scheduler.make_job(run.deadline)
+        return job.reply()
+
+    async def _return_to(self, name: str, stop: bool, call: Call, progress: Progress) -> ToolResult:
+        if not (job := self._jobs.find(name, call.caller)):
+            return ToolResult(_NO_SUCH_JOB, is_error=True)
+        if stop:
+            job.stop()
+        await job.wait(self._time_left(call), progress)
+        return job.reply()
+
+    async def _answer(self, run: Run) -> ToolResult:
+        try:
+            result = await run.result()
+        except OnyxError as error:
+            return ToolResult(explain(error), is_error=True)
+
+        def render() -> ToolResult:
+            return as_tool_result(reply_for(result, bool(self._settings.files.output_dir)))
+
+        return await in_thread(render) if result.pictures or result.diff else render()
+
+    def _time_left(self, call: Call) -> float:
+        wait = self._wait or math.inf
+        return call.arrived + wait - min(_SENDING, wait / 4) - time.monotonic()
+
+
+def _current_call() -> Call:
     try:
-        request = parse_request(normalize(arguments), service.catalog, http and http.caller)
-        with service.start(request, _PATIENCE) as run:
-            if http:  # On the older protocol, nothing else tells that the client has gone.
-                http.ended.add_done_callback(lambda _: run.stop())
-            result = await run.result(progress)
-    except OnyxError as error:
-        return ToolResult(explain(error), is_error=True)
-
-    def render() -> ToolResult:
-        return as_tool_result(reply_for(result, bool(service.catalog.settings.files.output_dir)))
-
-    return await in_thread(render) if result.pictures else render()
-
-
-def _http_call() -> HttpCall | None:
-    try:
-        return cast(HttpCall, get_http_request().scope["onyx"])
+        return cast(Call, get_http_request().scope["onyx"])
     except RuntimeError:
-        return None
+        return Call()

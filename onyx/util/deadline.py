@@ -1,4 +1,4 @@
-"""One limit for all that a call waits for before its code can run."""
+"""One limit for all that a call waits for before its code can run, and a way to end it early."""
 
 import asyncio
 import math
@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from onyx.model import Unavailable
+from onyx.model import Stopped, Unavailable
 
 
 class Deadline:
@@ -14,15 +14,34 @@ class Deadline:
 
     def __init__(self, seconds: float = math.inf) -> None:
         self._at = time.monotonic() + seconds
+        self._timers: set[asyncio.Timeout] = set()
         self.waiting_for: Callable[[], str] = str
         """Says what the call is waiting for just now, or nothing."""
+        self.stop_reason = ""
+        """Why the call is to end early, if it is."""
+        self.is_job = False
+        """Whether the call has been answered, and its run goes on."""
+
+    def stop(self, reason: str) -> None:
+        """Ends any wait with `Stopped`. Unlike a cancellation, it cuts no other work short."""
+        if not self.stop_reason:
+            self.stop_reason = reason
+            for timer in self._timers:
+                if not timer.expired():
+                    timer.reschedule(0)
+
+    def is_stopped(self) -> bool:
+        return bool(self.stop_reason)
+
+    def raise_if_stopped(self) -> None:
+        if self.stop_reason:
+            raise Stopped
 
     @asynccontextmanager
     async def limit(self, late: Callable[[], str], reserve: float = 0) -> AsyncIterator[None]:
         """Cancels the block `reserve` seconds before the deadline, and raises what `late` says."""
-        left = self._at - reserve - time.monotonic()
         try:
-            async with asyncio.timeout(left if math.isfinite(left) else None):
+            async with self._stoppable(self._at - reserve - time.monotonic()):
                 yield
         except TimeoutError:
             raise Unavailable(late()) from None
@@ -39,5 +58,20 @@ class Deadline:
     async def wait_in_line(self, turn: asyncio.Future[None], describe: Callable[[], str]) -> None:
         """Waits behind other calls. That does not count, since calling again would not help."""
         began = time.monotonic()
-        await self.wait(turn, describe)
+        async with self._stoppable(math.inf):
+            await self.wait(turn, describe)
         self._at += time.monotonic() - began
+
+    @asynccontextmanager
+    async def _stoppable(self, seconds: float) -> AsyncIterator[None]:
+        self.raise_if_stopped()
+        timer = asyncio.timeout(seconds if math.isfinite(seconds) else None)
+        try:
+            async with timer:
+                self._timers.add(timer)
+                yield
+        except TimeoutError:
+            self.raise_if_stopped()
+            raise
+        finally:
+            self._timers.discard(timer)

@@ -1,6 +1,7 @@
 """Finds a run's files a place in the output directory, under names that the host allows."""
 
 import re
+import secrets
 import tempfile
 import time
 from collections.abc import Iterable
@@ -38,7 +39,9 @@ def create_in(folder: Path, name: str) -> Path | None:
 def _create_numbered(wanted: Path) -> Path:
     """Creates the file, with a number if the name is taken: case or escaping can merge names."""
     wanted.parent.mkdir(parents=True, exist_ok=True)
-    numbered = (wanted.with_name(f"{wanted.stem} ({n}){wanted.suffix}") for n in count(2))
+    # Trying every number for each of many such names would take quadratic time.
+    numbers = chain(range(2, 10), count(secrets.randbelow(10**9)))
+    numbered = (wanted.with_name(f"{wanted.stem} ({n}){wanted.suffix}") for n in numbers)
     free = next(path for path in chain([wanted], numbered) if not path.exists())
     free.touch(exist_ok=False)
     return free

@@ -90,7 +90,8 @@ async def _save(
     if not (root and files):
         return {}
     try:
-        places = places_for(within(dict(islice(files.items(), limits.files)), limits.disk), root)
+        fitting = within(dict(islice(files.items(), limits.files)), limits.disk)
+        places = await in_thread(places_for, fitting, root)
     except OSError as error:
         warnings.append(f"Nothing was saved in {root}: {error.strerror}.")
         return {}
@@ -102,21 +103,25 @@ async def _save(
 
 async def _diff(workspace: Workspace, project: Project, warnings: list[str]) -> str:
     """Compares with the project as it was copied, so that the diff applies after any call."""
+    changed = await in_thread(_edited, workspace, project)
+    contents = await copy_to_memory(workspace.sandbox, within(changed, 8 * MIB, MIB))
+    after = {path: (content, changed[path].executable) for path, content in contents.items()}
+    deleted = project.infos.keys() - workspace.known.keys()
+    diff, left_out = await in_thread(project_diff, project.files, after, deleted)
+    if names := short_list(sorted({*left_out, *(changed.keys() - after.keys())})):
+        warnings.append(f"Too large, not text or once a link, so not in the diff: {names}.")
+    return diff
+
+
+def _edited(workspace: Workspace, project: Project) -> FileInfos:
     before = project.infos
-    changed = {
+    return {
         path: info
         for path, info in workspace.known.items()
         if not (info.same_as(before.get(path)) and info.executable == before[path].executable)
         and not project.withholds(path)
         and path not in workspace.built
     }
-    contents = await copy_to_memory(workspace.sandbox, within(changed, 8 * MIB, MIB))
-    after = {path: (content, changed[path].executable) for path, content in contents.items()}
-    deleted = before.keys() - workspace.known.keys()
-    diff, left_out = await in_thread(project_diff, project.files, after, deleted)
-    if names := short_list(sorted({*left_out, *(changed.keys() - after.keys())})):
-        warnings.append(f"Too large, not text or once a link, so not in the diff: {names}.")
-    return diff
 
 
 def _distinct(figures: FileInfos, files: FileInfos) -> FileInfos:

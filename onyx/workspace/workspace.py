@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from onyx.model import File, FileInfo, digest
+from onyx.model import DriverRefused, File, FileInfo, digest
 from onyx.sandbox.protocol import NOTES, Listing
 from onyx.sandbox.sandbox import Sandbox
+from onyx.util.background import in_thread
 from onyx.util.units import MIB
 from onyx.workspace.project import Project
 from onyx.workspace.withheld import GENERATED, is_litter
@@ -57,30 +58,47 @@ class Workspace:
     async def add(self, files: Mapping[str, File]) -> None:
         if files:
             await self.sandbox.write({self._root + path: file for path, file in files.items()})
+            await in_thread(self._record, files)
+
+    async def add_source(self, name: str, code: str, mode: int) -> None:
+        self._source, self._source_digest = name, digest(code.encode())
+        self._may_rewrite_source = name in code
+        try:
+            await self.sandbox.write_source(name, code, mode)
+        except DriverRefused:  # The workspace is full, and this call may be the one to clear it.
+            await self.sandbox.link_source(name, code, mode)
+
+    async def changes(self, *, built: bool = False) -> Changes:
+        """Finds what has changed since it was last asked. With `built`, a compiler did that."""
+        if not self.sandbox.alive:
+            return Changes()
+        if not (self.sandbox.has_files or self._may_rewrite_source):
+            return self._compare(Listing(), built)
+        # Digesting whatever there is would let a few sparse files waste minutes.
+        largest = max([_ALWAYS_DIGESTED, *(info.size for info in self.known.values())])
+        found = await self.sandbox.list_files(min(largest, self.sandbox.spec.container.disk))
+        return await in_thread(self._compare, found, built)
+
+    def ignores(self, path: str) -> bool:
+        """Whether it is a cache or a build's output, which nobody wants back."""
+        return is_litter(path) or bool(self.project and self.project.withholds(path) == GENERATED)
+
+    async def reset(self) -> None:
+        """Readies it for another call. The last one's source goes, unless it was overwritten."""
+        await self.sandbox.reset("" if self._source in self.known else self._source)
+
+    def _record(self, files: Mapping[str, File]) -> None:
         for path, file in files.items():
             if file.kind == "link":
                 self.links.add(path)
             elif file.kind == "file":
                 self.known[path] = FileInfo.of(self._root + path, file)
 
-    async def add_source(self, name: str, code: str, mode: int) -> None:
-        self._source, self._source_digest = name, digest(code.encode())
-        self._may_rewrite_source = name in code
-        await self.sandbox.write_source(name, code, mode)
-
-    async def changes(self, *, built: bool = False) -> Changes:
-        """Finds what has changed since it was last asked. With `built`, a compiler did that."""
-        if not self.sandbox.alive:
-            return Changes()
-        found = Listing()
-        if self.sandbox.has_files or self._may_rewrite_source:
-            # Digesting whatever there is would let a few sparse files waste minutes.
-            largest = max([_ALWAYS_DIGESTED, *(info.size for info in self.known.values())])
-            found = await self.sandbox.list_files(min(largest, self.sandbox.spec.container.disk))
+    def _compare(self, found: Listing, built: bool) -> Changes:
         listed = _under(self._root, found.files)
         now = {path: info for path, info in listed.items() if not self._is_source(path, info)}
         changed = [path for path in sorted(now) if not now[path].same_as(self.known.get(path))]
-        others = {path.removeprefix(self._root) for path in found.others}
+        others = {path.removeprefix(self._root) for path in found.others} - {self._source}
         changes = Changes(
             {path: now[path] for path in changed if not self.ignores(path)},
             _under(f"{NOTES}/", found.files),
@@ -92,14 +110,6 @@ class Workspace:
         if built:
             self.built |= changes.files.keys()
         return changes
-
-    def ignores(self, path: str) -> bool:
-        """Whether it is a cache or a build's output, which nobody wants back."""
-        return is_litter(path) or bool(self.project and self.project.withholds(path) == GENERATED)
-
-    async def reset(self) -> None:
-        """Readies it for another call. The last one's source goes, unless it was overwritten."""
-        await self.sandbox.reset("" if self._source in self.known else self._source)
 
     def _is_source(self, path: str, info: FileInfo) -> bool:
         """Whether it is the call's source, to which a launcher may have given another suffix."""

@@ -21,8 +21,23 @@ def held(server, engine):
     try:
         yield container
     finally:
-        with suppress(docker.errors.APIError):  # The container may be gone before the answer.
-            engine.api.exec_start(engine.api.exec_create(container, ["touch", SIGNAL]), True)
+        release(engine, container)
+
+
+def release(engine, container):
+    with suppress(docker.errors.APIError):  # The container may be gone before the answer.
+        engine.api.exec_start(engine.api.exec_create(container, ["touch", SIGNAL]), True)
+
+
+@contextmanager
+def paused(server):
+    """The server stands still, as in a laptop's sleep."""
+    process = psutil.Process(server.pid)
+    process.suspend()
+    try:
+        yield
+    finally:
+        process.resume()
 
 
 def spares(server, count=1, after=None):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -137,6 +138,12 @@ class Server(Process):
         if not reply.error:
             self._validator.validate(reply.raw["structuredContent"])
         assert len(json.dumps(reply.raw, ensure_ascii=False).encode()) < 1_000_000
+        return reply
+
+    def finish(self, reply):
+        """Follows a job to its end, by the call that each of its results gives."""
+        while getattr(reply, "status", None) == "running":
+            reply = self.call(json.loads(re.search("{.*}", reply.hint)[0]))
         return reply
 
     def cancel(self, call):

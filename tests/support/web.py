@@ -15,15 +15,15 @@ def bearer(token):
     return {"Authorization": f"Bearer {token}"}
 
 
-def post(url, headers, language="python", code="6 * 7", *, stream=False, **more):
+def post(url, headers, language="python", code="6 * 7", *, stream=False, chunked=False, **more):
     """A call on the older protocol."""
     arguments = {"language": language, "code": code, **more}
     params = {"name": "run_code", "arguments": arguments}
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-    accept = {"Accept": "application/json, text/event-stream"}
-    return requests.post(
-        f"{url}/mcp", json=message, headers=accept | headers, stream=stream, timeout=60
-    )
+    kinds = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
+    body = json.dumps(message).encode()
+    data = iter([body]) if chunked else body
+    return requests.post(f"{url}/mcp", data, headers=kinds | headers, stream=stream, timeout=60)
 
 
 def reply_of(response):

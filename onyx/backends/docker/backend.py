@@ -26,7 +26,6 @@ from onyx.util.background import BackgroundTasks
 from onyx.util.deadline import Deadline
 from onyx.util.log import log
 
-_START_PATIENCE = 20
 _NEVER_STARTED = 3600
 _HELPS = "onyx.helps"
 
@@ -83,7 +82,7 @@ class DockerBackend:
     async def _start(self, name: str, spec: ContainerSpec, command: Sequence[str]) -> Container:
         try:
             create = partial(self._create, name, spec, command)
-            attachment = await self._engine.call(create, _START_PATIENCE)
+            attachment = await self._engine.call(create)
         except Unavailable as error:
             self._release(name)
             caps.check_failure(str(error), self._info, self._settings)

@@ -15,11 +15,12 @@ from onyx.backends.docker.addresses import docker_address, podman_addresses
 from onyx.backends.docker.info import EngineInfo
 from onyx.backends.docker.logins import Logins
 from onyx.model import Unavailable
+from onyx.util.awake import finishes_within
 from onyx.util.background import in_thread
 
 T = TypeVar("T")
 
-PATIENCE = 10
+PATIENCE = 20
 
 _CONNECTIONS = 32
 _START_PODMAN = (
@@ -69,14 +70,17 @@ class Engine:
             with self.api() as api:
                 return request(api)
 
+        answer = asyncio.create_task(in_thread(work))
         try:
-            return await asyncio.wait_for(in_thread(work), seconds)
-        except TimeoutError:
-            self._disconnect()
-            raise EngineDown(
-                f"{self._name} did not answer in {seconds:g} s ({self._address}). "
-                "Restart it and call again."
-            ) from None
+            if await finishes_within(answer, seconds):
+                return answer.result()
+        finally:
+            answer.cancel()
+        self._disconnect()
+        raise EngineDown(
+            f"{self._name} did not answer in {seconds:g} s ({self._address}). "
+            "Restart it and call again."
+        )
 
     async def info(self) -> EngineInfo:
         self._info = EngineInfo(await self.call(lambda api: api.info()))

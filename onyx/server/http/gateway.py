@@ -1,23 +1,35 @@
-"""What a request meets before MCP: the probes' routes, authentication, and draining."""
+"""What a request meets before MCP: open routes, authentication, room for its body, and draining."""
 
 import asyncio
+import math
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from onyx.api.service import Service
 from onyx.model import OnyxError
+from onyx.server.http import bodies, login
 from onyx.server.http.auth import Authenticator
 from onyx.server.http.metrics import metrics_of
-from onyx.server.tool import HttpCall
+from onyx.server.tool import Call
 from onyx.util.log import log
+from onyx.util.units import show_size
+
+_ROOM_SECONDS = 20
 
 
 class Gateway:
-    def __init__(self, app: ASGIApp, service: Service, auth: Authenticator | None) -> None:
-        self._app, self._service, self._auth = app, service, auth
+    def __init__(
+        self, app: ASGIApp, service: Service, auth: Authenticator | None, largest_body: int
+    ) -> None:
+        self._app, self._service, self._auth, self._largest = app, service, auth, largest_body
+        settings = service.catalog.settings
+        self._jwt = settings.http.jwt if auth else None
+        self._budget = bodies.Budget(settings.http.in_flight)
+        self._undeclared = min(settings.http.in_flight // 2, largest_body)
+        self._room_seconds = min(_ROOM_SECONDS, (settings.limits.wait or math.inf) / 2)
         self._metrics = metrics_of(service)
         self._in_flight: set[asyncio.Future[None]] = set()
         self._draining = False
@@ -31,25 +43,52 @@ class Gateway:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
-        if response := await self._own_route(scope["path"]):
+        request = Request(scope)
+        if response := await self._own_route(request):
             return await response(scope, receive, send)
-        caller = await self._auth.caller(Headers(scope=scope)) if self._auth else "anonymous"
+        caller = await self._auth.caller(request.headers) if self._auth else "anonymous"
         if not caller:
-            challenge = {"WWW-Authenticate": (self._auth and self._auth.scheme) or "Bearer"}
-            refusal = PlainTextResponse("The credential is missing or wrong.", 401, challenge)
-            return await refusal(scope, receive, send)
-        return await self._forward(HttpCall(caller, asyncio.Future()), scope, receive, send)
-
-    async def _forward(self, call: HttpCall, scope: Scope, receive: Receive, send: Send) -> None:
-        """Hands the request to MCP, which returns once it has answered or the client has gone."""
+            return await self._ask_for_credential(request)(scope, receive, send)
+        call = Call(caller)
         self._in_flight.add(call.ended)
         try:
-            await self._app({**scope, "onyx": call}, receive, send)
+            await self._forward(call, request, receive, send)
         finally:
             self._in_flight.remove(call.ended)
             call.ended.set_result(None)
 
-    async def _own_route(self, path: str) -> Response | None:
+    async def _forward(self, call: Call, request: Request, receive: Receive, send: Send) -> None:
+        """Hands the request to MCP once there is room, and returns when it has been answered."""
+        scope = request.scope
+        if declared := request.headers.get("content-length"):
+            size, large = int(declared), int(declared) > bodies.SMALL
+        else:
+            size, (large, receive) = self._undeclared, await bodies.peek(receive)
+        if size > self._largest:
+            limit = f"The request is over the limit of {show_size(self._largest)}."
+            return await PlainTextResponse(limit, 413)(scope, receive, send)
+        taken = await self._budget.take(size, self._room_seconds) if large else 0
+        if taken is None:
+            busy = "Onyx is busy with other large requests. Your code did not run: send it again."
+            return await PlainTextResponse(busy, 503, {"Retry-After": "5"})(scope, receive, send)
+        try:
+            await self._app(
+                {**scope, "onyx": call}, bodies.impatient(receive) if taken else receive, send
+            )
+        finally:
+            released = call.input_released or call.ended
+            released.add_done_callback(lambda _: self._budget.give_back(taken))
+
+    def _ask_for_credential(self, request: Request) -> Response:
+        scheme = (self._auth and self._auth.scheme) or "Bearer"
+        challenge = f"{scheme} {login.challenge(self._jwt, request)}" if self._jwt else scheme
+        headers = {"WWW-Authenticate": challenge}
+        return PlainTextResponse("The credential is missing or wrong.", 401, headers)
+
+    async def _own_route(self, request: Request) -> Response | None:
+        path = request.scope["path"]
+        if path.startswith(login.WELL_KNOWN) and self._jwt:
+            return login.metadata(self._jwt, request)
         if path == "/healthz":
             return PlainTextResponse("ok")
         if path == "/metrics":

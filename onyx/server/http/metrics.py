@@ -17,6 +17,8 @@ def metrics_of(service: Service) -> CollectorRegistry:
     )
     running = Gauge("onyx_running", "Calls running", registry=registry)
     waiting = Gauge("onyx_waiting", "Calls in line", registry=registry)
+    jobs = Gauge("onyx_jobs", "Runs that have outlived their call", registry=registry)
+    jobs.set_function(lambda: len(service.scheduler.jobs))
     running.set_function(lambda: len(service.scheduler.running))
     waiting.set_function(lambda: len(service.scheduler.waiting))
 

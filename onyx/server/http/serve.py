@@ -42,15 +42,16 @@ async def serve_http(service: Service, address: str, no_auth: bool) -> None:
     listener = _listen(address)
     service.warm_up()
     largest = max((each.limits.code + each.limits.input for each in catalog), default=0)
+    largest_body = 6 * largest + 2 * MIB  # JSON spends up to six bytes on one.
     app = make_server(service).http_app(
         "/mcp",
         stateless_http=True,  # Any replica can take any call, and there is no session id to steal.
         host_origin_protection=True,
         allowed_hosts=list(settings.hosts),
         allowed_origins=list(settings.origins),
-        max_request_body_size=6 * largest + 2 * MIB,  # JSON spends up to six bytes on one.
+        max_request_body_size=largest_body,
     )
-    gateway = Gateway(app, service, auth)
+    gateway = Gateway(app, service, auth, largest_body)
     config = uvicorn.Config(
         gateway, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=2
     )

@@ -5,11 +5,12 @@ import subprocess
 import sys
 
 import docker
+import psutil
 import pytest
 
 from onyx.backends.owner import new_owner
 from onyx.backends.recipe import base_name
-from tests.support.containers import HOLD, gone, held, spares, watch
+from tests.support.containers import HOLD, gone, held, paused, spares, watch
 from tests.support.server import eventually
 
 STUBBORN = """
@@ -69,13 +70,13 @@ def test_no_container_outlives_the_server(serve, engine, ending):
     assert server.process.wait(10) == (-9 if ending == "SIGKILL" else 0)
 
 
-def test_a_program_dies_at_its_deadline_even_if_the_stream_stays_open(serve, engine, proxy):
-    proxy.start().hangs_up = False
-    server = serve(env=proxy.env)
-    server.begin("bash", "trap '' TERM INT; sleep 777", timeout=4)
-    ends = watch(engine, server.running("sleep 777", engine))
-    server.process.kill()
-    assert ends(within=4 + 5)
+def test_a_program_is_frozen_at_its_deadline_if_the_server_falls_silent(serve, engine):
+    server = serve()
+    server.begin("bash", "trap '' TERM INT; sleep 777", timeout=6)
+    state = engine.api.inspect_container(server.running("sleep 777", engine))["State"]
+    [shell] = [each for each in psutil.Process(state["Pid"]).children() if each.name() == "bash"]
+    with paused(server):
+        assert eventually(lambda: shell.status() == psutil.STATUS_STOPPED, 6 + 5)
 
 
 def test_a_background_child_does_not_survive_its_call(server, engine):

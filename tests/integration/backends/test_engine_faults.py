@@ -44,7 +44,7 @@ def test_an_engine_that_hangs_mid_run_ends_the_call_long_before_its_timeout(serv
     call = server.begin("bash", "sleep 77", timeout=100)
     container = server.running("sleep 77", engine)
     proxy.flowing.clear()
-    assert_unknown(server.reply(call, within=10))
+    assert_unknown(server.reply(call, within=30))
     proxy.flowing.set()
     assert server.run("bash", "echo again").stdout == "again\n"
     eventually(lambda: gone(engine, container), 10)

@@ -15,7 +15,7 @@ def test_a_run_shows_its_output_so_far_and_stops_at_any_moment(catalog):
                 await asyncio.sleep(0.01)
             while not run.task.cancelling():  # One of its own short waits is just timing out.
                 await asyncio.sleep(0)
-            run.stop()
+            run.abort()
             await run.result()
 
     with pytest.raises(OutcomeUnknown, match="stopped"):

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.containers import spares, watch
 from tests.support.server import eventually
 
@@ -34,14 +36,22 @@ def test_a_session_whose_container_was_removed_starts_again_and_ends_with_the_se
     assert ends()
 
 
-def test_a_cancelled_call_ends_its_session(serve, engine):
+@pytest.mark.parametrize("when", ["running", "in line", "being sent"])
+def test_a_cancelled_call_keeps_its_session(serve, engine, when):
     server = serve(NO_POOL)
-    server.run("bash", "true", session="a")
-    call = server.begin("bash", "sleep 77", session="a", timeout=100)
-    ends = watch(engine, server.running("sleep 77", engine))
-    server.cancel(call)
-    assert ends()
-    assert "cancelled" in server.run("bash", "true", session="a").warnings[0]
+    server.run("python", "n = 1", session="a")
+    code = "import subprocess; subprocess.run(['sleep', '77'])"
+    stdin = "x" * 2**24 * (when == "being sent")
+    calls = [server.begin("python", code, session="a", timeout=100, stdin=stdin)]
+    if when != "being sent":
+        server.running("sleep 77", engine)
+    if when == "in line":
+        calls.insert(0, server.begin("python", "n = 2", session="a"))
+        eventually(lambda: any("earlier calls" in message for message in server.progress))
+    for call in calls:
+        server.cancel(call)
+    reply = server.reply(server.begin("python", "n", session="a"), within=30)
+    assert (reply.value, reply.session, reply.warnings) == ("1", "resumed", [])
 
 
 def test_what_is_switched_off_is_not_offered(serve):

@@ -1,17 +1,25 @@
 import asyncio
 import hashlib
 import json
-import time
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+from pathlib import Path
 
-import jwt
+import httpx2
+import mcp
 import pytest
 import requests
 from cryptography.hazmat.primitives.asymmetric import rsa
 from fastmcp import Client
+from mcp.client.oauth import BrowserAuth
+from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.compose import TOKEN
 from tests.support.containers import HOLD, held, watch
-from tests.support.index import Index
+from tests.support.issuer import Issuer
 from tests.support.server import eventually, onyx
 from tests.support.web import Web, bearer, post, reply_of
 
@@ -90,27 +98,57 @@ def test_the_header_and_its_type_are_settings(start, config, header):
     assert (server.status(header), server.status(bearer(ONE))) == (200, 401)
 
 
-def test_login_tokens(start):
-    key, other = (rsa.generate_private_key(65537, 2048) for _ in "ab")
-    provider = Index()
-    published = jwt.algorithms.RSAAlgorithm.to_jwk(key.public_key(), as_dict=True) | {"kid": "k"}
-    provider.pages["/keys"] = json.dumps({"keys": [published]}).encode()
-    server = start(
-        f'jwt = {{ jwks_url = "{provider.url}/keys", issuer = "us", audience = "onyx" }}'
+@pytest.fixture
+def issuer():
+    with closing(Issuer()) as issuer:
+        yield issuer
+
+
+def trusting(issuer, more=""):
+    return f'[http.jwt]\njwks_url = "{issuer.url}/keys"\nissuer = "{issuer.url}"\naudience = "onyx"\n{more}'  # noqa: E501
+
+
+def test_login_tokens(start, issuer):
+    server, token, other = (
+        start(trusting(issuer)),
+        issuer.token,
+        rsa.generate_private_key(65537, 2048),
     )
-
-    def token(signer=key, algorithm="RS256", **changes):
-        claims = {"iss": "us", "aud": "onyx", "sub": "member", "exp": time.time() + 60} | changes
-        claims = {name: value for name, value in claims.items() if value}
-        return jwt.encode(claims, signer, algorithm, {"kid": "k"})
-
     assert server.run(token()).value == "42"
     wrong = [token(other), token(None, "none"), token("k" * 32, "HS256"), "a.b.c"]
     wrong += [token(exp=None), token(exp=1), token(iss="them"), token(aud="x"), token(sub=None)]
     assert [server.status(bearer(each)) for each in wrong] == [401] * len(wrong)
     assert '"caller": "jwt:member"' in server.log
     assert "eyJ" not in server.log
-    provider.close()
+
+
+def test_the_official_client_finds_the_login_by_itself(start, issuer):
+    url = start(trusting(issuer, 'scopes = ["run"]')).url + "/mcp"
+
+    async def browse(address):
+        threading.Thread(target=requests.get, args=[address], daemon=True).start()
+
+    async def talk():
+        async with (
+            httpx2.AsyncClient(auth=BrowserAuth("tests", open_url=browse), timeout=60) as http,
+            mcp.Client(streamable_http_client(url, http_client=http)) as client,
+        ):
+            return await client.call_tool("run_code", {"language": "python", "code": "6 * 7"})
+
+    assert asyncio.run(talk()).structured_content["value"] == "42"
+    assert [(login["resource"], login["scope"]) for login in issuer.logins] == [(url, "run")]
+
+
+def test_the_metadata_names_the_endpoint_as_clients_know_it(start, issuer):
+    path, gateway = "/.well-known/oauth-protected-resource", {"X-Forwarded-Proto": "https"}
+    server = start(trusting(issuer))
+    assert (
+        server.get(path, Host="onyx.test", **gateway).json()["resource"] == "https://onyx.test/mcp"
+    )
+    server = start(trusting(issuer, 'resource = "https://tools.test/onyx"'))
+    challenge = post(server.url, {}).headers["WWW-Authenticate"]
+    assert challenge == f'Bearer resource_metadata="https://tools.test{path}/onyx"'
+    assert start().get(path).status_code == 401
 
 
 def test_callers_are_apart_audited_and_counted(start, tmp_path):
@@ -148,6 +186,64 @@ def test_one_callers_flood_does_not_starve_another(start, engine):
     replies = [call.result() for call in flood]
     assert sum("busy" in reply.text for reply in replies) == 2
     assert int(other.result().stdout) < min(int(each.stdout) for each in replies if not each.error)
+
+
+def test_a_job_outlives_its_connection_and_belongs_to_its_caller(start, engine):
+    server = start(flags=["--wait", 1])
+    job = server.run(ONE, "bash", f"{HOLD}; echo whole").job
+    with held(server, engine):
+        assert "no such job" in server.run(TWO, job=job, stop=True).text
+        post(server.url, bearer(ONE), job=job, stream=True).close()
+        eventually(lambda: "onyx_jobs 1.0" in server.get("/metrics").text)
+    assert eventually(lambda: server.run(ONE, job=job).stdout) == "whole\n"
+
+
+def test_twelve_large_calls_at_once_stay_under_600_mb(start):
+    server, stdin = start(), "x" * 30_000_000
+
+    def call(_):
+        response = post(server.url, bearer(ONE), "bash", "wc -c", stdin=stdin)
+        return call(_) if response.status_code == 503 else reply_of(response).stdout
+
+    with ThreadPoolExecutor(12) as callers:
+        assert list(callers.map(call, range(12))) == ["30000000\n"] * 12
+    peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.pid}/status").read_text())
+    assert int(peak[1]) * 1024 < 600e6
+
+
+def test_a_large_call_is_told_to_retry_while_small_ones_are_served(start, engine):
+    server, large = start('in_flight = "1MiB"', flags=["--wait", 4]), "x" * 2**20
+
+    def status(**arguments):
+        return post(server.url, bearer(TWO), **arguments).status_code
+
+    server.run(ONE, "bash", HOLD, stdin=large, session="s")
+    with held(server, engine):
+        assert status(stdin=large) == 200  # That job's input is in its sandbox.
+        server.run(ONE, "bash", "true", stdin=large, session="s")  # This one's is not.
+        busy = post(server.url, bearer(TWO), stdin=large)
+        assert (busy.status_code, busy.headers["Retry-After"]) == (503, "5")
+        assert (status(stdin=large, chunked=True), status(chunked=True)) == (503, 200)
+    eventually(lambda: status(stdin=large, chunked=True) == 200)
+
+
+@pytest.mark.slow
+def test_an_upload_that_stalls_gives_its_room_back(start):
+    server = start('in_flight = "1MiB"', flags=["--wait", 4])
+    with closing(HTTPConnection(server.url.removeprefix("http://"))) as stalled:
+        stalled.request("POST", "/mcp", b"{", {**bearer(ONE), "Content-Length": str(2**20)})
+        for wanted in 503, 200:
+            eventually(
+                lambda s=wanted: post(server.url, bearer(TWO), stdin="x" * 2**20).status_code == s,
+                60,
+            )
+
+
+def test_a_body_past_the_limit_is_refused_before_it_is_sent(start):
+    connection = HTTPConnection(start().url.removeprefix("http://"), timeout=20)
+    connection.request("POST", "/mcp", headers={**bearer(ONE), "Content-Length": str(2**30)})
+    assert connection.getresponse().status == 413
+    connection.close()
 
 
 def test_sigterm_drains(start, engine):

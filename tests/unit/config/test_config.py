@@ -86,3 +86,20 @@ def test_a_broken_table_takes_out_its_language_alone(put, tmp_path, line, said):
         catalog.find("c")
     assert str(tmp_path) in catalog.problems[0]
     assert catalog.find("cpp")
+
+
+@pytest.mark.parametrize(
+    ("config", "python", "node"),
+    [
+        ("[limits]\nmax_job = 900", 120, 120),
+        ("[limits]\nwait = 45", 3600, 3600),
+        ("[limits]\nwait = 45\nmax_timeout = 60", 60, 60),
+        ("[limits]\nwait = 45\nmax_timeout = 60\nmax_job = 900", 900, 900),
+        ("[limits]\nwait = 45\n[languages.node.limits]\nmax_timeout = 10", 3600, 10),
+        ("[limits]\nwait = 45\n[languages.node.limits]\nmax_job = 20", 3600, 20),
+    ],
+)
+def test_a_job_may_take_an_hour_unless_the_operator_has_set_a_limit(tmp_path, config, python, node):
+    (tmp_path / "images.toml").write_text(config)
+    longest = [Catalog(tmp_path).find(name).limits.max_timeout for name in ("python", "node")]
+    assert longest == [python, node]

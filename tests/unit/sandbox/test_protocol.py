@@ -30,8 +30,8 @@ NEAR_MISSES = pieces(
 
 @given(NEAR_MISSES, NEAR_MISSES, CUTS)
 def test_a_report_is_found_and_the_output_around_it_is_untouched(before, after, cuts):
-    data = before + b"\x1eabc123 exited 3 1 10 - 0\n" + after
-    assert scan(split(data, cuts)) == (before + after, [Report("exited", 3, True, 10, None, 0)])
+    data = before + b"\x1eabc123 exited 3 1 10 - 0 7\n" + after
+    assert scan(split(data, cuts)) == (before + after, [Report("exited", 3, True, 10, None, 0, 7)])
 
 
 @given(NEAR_MISSES)

@@ -14,7 +14,7 @@ def result(**given):
 
 
 def test_a_reply_has_every_field_of_a_result():
-    assert Reply.model_fields.keys() == {each.name for each in fields(Result)}
+    assert Reply.model_fields.keys() - {"job"} == {each.name for each in fields(Result)}
 
 
 def test_only_so_many_files_are_listed_and_only_small_text_is_shown():

@@ -1,0 +1,20 @@
+"""Keeps a long-lived server's resident memory flat."""
+
+import ctypes
+import platform
+
+from onyx.util.units import MIB
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+
+
+def limit_freed_memory() -> None:
+    """Has glibc hold on to little of what is freed.
+
+    It gives threads up to eight heaps a core, and each stays as large as it ever was. Every
+    container has a thread, so in time every heap meets a flood. And once a large block has been
+    freed, later ones go on those heaps instead of back to the system.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in (_ARENA_MAX, 1), (_MMAP_THRESHOLD, MIB), (_TRIM_THRESHOLD, MIB):
+            ctypes.CDLL(None).mallopt(option, value)

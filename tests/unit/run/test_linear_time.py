@@ -1,0 +1,28 @@
+"""Patterns that meet what a model or a program wrote. A quadratic one would take hours here."""
+
+import pytest
+
+from onyx.run.hints import hint_for
+from onyx.run.request import Request, unwrap
+
+SIZE = 2**21
+STARTS = ["", "package ", "fatal error: ", "ReferenceError: ", "memory allocation of ", "fork"]
+
+pytestmark = pytest.mark.timeout(60)
+
+
+@pytest.mark.parametrize("start", STARTS)
+def test_hints(catalog, start):
+    request = Request(catalog.find("python"), "", 120)
+    for errors in start + "1" * SIZE, f"{start}1" * (SIZE // 16):
+        assert not hint_for(request, "runtime_error", errors, resumed=False, ran=True, printed=True)
+
+
+@pytest.mark.parametrize("code", ["~" * SIZE + "`", "`" * SIZE + "a`"], ids=["tildes", "ticks"])
+def test_fences(code):
+    assert unwrap(code) == code
+
+
+@pytest.mark.parametrize("piece", ["/*", '"', '"""\\', "public ", "\n", '"\\'])
+def test_javas_class_name(catalog, piece):
+    assert catalog.find("java").executor.source_for(piece * (SIZE // 8)) == "Main.java"
