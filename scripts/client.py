@@ -15,10 +15,10 @@ from fastmcp import Client
 from fastmcp.client.transports import StdioTransport
 
 
-def onyx_client(**env: str) -> Client[Any]:
+def onyx_client(*flags: str, **env: str) -> Client[Any]:
     transport = StdioTransport(
         sys.executable,
-        ["-m", "onyx", "serve"],
+        ["-m", "onyx", "serve", *flags],
         env={**os.environ, **env},
         keep_alive=False,
         log_file=Path(os.devnull),
