@@ -116,11 +116,10 @@ class Soak:
         await self.cancel(number, "bash", "sleep 99")
 
     async def cancel(self, number: int, language: str, code: str, **more: object) -> None:
-        """Gives up on a call. If a hiccup has made it a job by then, stops that."""
         with suppress(TimeoutError):
             patience = random.Random(number).uniform(0, 1.5)
             result = await asyncio.wait_for(self.ask(language, code, timeout=10, **more), patience)
-            await self.call(language, "", job=result["job"], stop=True)
+            raise Wrong(f"it ended before it was cancelled: {result}")
 
     async def removed(self, number: int, _: str) -> None:
         marker = f"sleep 59.{number}0"

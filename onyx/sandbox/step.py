@@ -86,7 +86,7 @@ class Step:
             return 0
         hiccups = min(seconds, self._driver.silence.hiccups - self._hiccups)
         wrote_much = self._driver.bytes_received - self._bytes >= _PIPE
-        just_woke = report.status == 0 and self.elapsed > seconds + _GRACE_SECONDS
+        just_woke = report.status <= 1 and self.elapsed > seconds + _GRACE_SECONDS
         unspent = seconds - (report.centiseconds or 0) / 100
         return hiccups if wrote_much or just_woke else min(hiccups, max(0, unspent))
 

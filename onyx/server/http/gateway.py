@@ -63,7 +63,8 @@ class Gateway:
         if declared := request.headers.get("content-length"):
             size, large = int(declared), int(declared) > bodies.SMALL
         else:
-            size, (large, receive) = self._undeclared, await bodies.peek(receive)
+            large, receive = await bodies.peek(receive)
+            size = self._undeclared
         if size > self._largest:
             limit = f"The request is over the limit of {show_size(self._largest)}."
             return await PlainTextResponse(limit, 413)(scope, receive, send)
@@ -71,10 +72,9 @@ class Gateway:
         if taken is None:
             busy = "Onyx is busy with other large requests. Your code did not run: send it again."
             return await PlainTextResponse(busy, 503, {"Retry-After": "5"})(scope, receive, send)
+        receive = bodies.impatient(receive) if large else receive
         try:
-            await self._app(
-                {**scope, "onyx": call}, bodies.impatient(receive) if taken else receive, send
-            )
+            await self._app({**scope, "onyx": call}, receive, send)
         finally:
             released = call.input_released or call.ended
             released.add_done_callback(lambda _: self._budget.give_back(taken))

@@ -9,7 +9,7 @@ from tests.support.containers import HOLD, SIGNAL, held, paused, release
 from tests.support.server import eventually
 
 WAIT = f'import os; os.system("{HOLD}")\n'
-LIMIT = 6
+LIMIT = 9
 PROGRAMS = {
     "quiet": ("print(n)", "ok"),
     "failing": ("1 / 0", "runtime_error"),
