@@ -23,6 +23,7 @@ DIFFERENCES = {
         "signals_everything": "a program can stop or kill process 1",
         "killed_child_is_a_warning": "the memory cap ends the whole sandbox",
         "writable_folder": "a folder does not show its size",
+        "node-children": "that many processes use up gVisor's threads on the host",
     },
     "kubernetes": {
         "locked_down": "a pod has a network interface",
