@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
+from typing import TypedDict
 
-from onyx.model import OutcomeUnknown, Result, SandboxError, Status, Stopped, Unavailable
+from onyx.model import OutcomeUnknown, Result, SandboxError, Stopped, Unavailable
 from onyx.run.hints import hint_for
 from onyx.run.lease import Lease, Leases
 from onyx.run.request import Request
@@ -20,6 +21,13 @@ from onyx.workspace.outputs import Outputs, Storage, collect_outputs
 
 Progress = Callable[[str], Awaitable[None]]
 """Tells a waiting caller what is going on."""
+
+
+class _Streams(TypedDict):
+    stdout: str
+    stderr: str
+    compile_output: str
+    truncated: bool
 
 
 class Run(AbstractContextManager["Run"]):
@@ -66,7 +74,9 @@ class Run(AbstractContextManager["Run"]):
             return self.task.result()
         except Stopped:
             reason = self.deadline.stop_reason
-            return self._output_so_far("stopped", f"Stopped before it ran: {reason}.")
+            return Result(
+                status="stopped", summary=f"Stopped before it ran: {reason}.", **self._streams()
+            )
         except SandboxError as error:
             if self._was_sent:
                 raise OutcomeUnknown(f"The sandbox was lost during the run: {error}.") from None
@@ -80,7 +90,7 @@ class Run(AbstractContextManager["Run"]):
             summary = "Still running."
         else:
             summary = f"Not started yet. {self.deadline.waiting_for() or 'Getting a sandbox'}."
-        return self._output_so_far("running", summary)
+        return Result(status="running", summary=summary, **self._streams())
 
     def stop(self, reason: str) -> None:
         """Interrupts the run as its timeout would. It still gets a result, and a session stays."""
@@ -151,19 +161,21 @@ class Run(AbstractContextManager["Run"]):
         status, summary = verdict(
             request, "run" if ran else "compile", last, self.deadline.stop_reason
         )
-        result = self._output_so_far(status, summary)
-        errors, resumed = f"{result.compile_output}\n{result.stderr}", lease.session == "resumed"
+        streams, resumed = self._streams(), lease.session == "resumed"
+        streams["truncated"] |= outputs.value_truncated
+        errors = f"{streams['compile_output']}\n{streams['stderr']}"
         hint = hint_for(
-            request, status, errors, resumed=resumed, ran=bool(ran), printed=bool(result.stdout)
+            request, status, errors, resumed=resumed, ran=bool(ran), printed=bool(streams["stdout"])
         )
         if last.memory_killed and status == "ok":
             lease.warnings.append("A child process or thread ran out of memory and was ended.")
-        return replace(
-            result,
+        return Result(
+            status=status,
+            summary=summary,
+            **streams,
             hint=hint,
             exit_code=ran.exit_code if ran else None,
             value=outputs.value,
-            truncated=outputs.value_truncated or result.truncated,
             compile_ms=_ms(compiled.seconds) if compiled else None,
             run_ms=_ms(ran.seconds) if ran else None,
             cpu_ms=_ms(last.cpu_seconds),
@@ -175,15 +187,13 @@ class Run(AbstractContextManager["Run"]):
             warnings=lease.warnings + outputs.warnings,
         )
 
-    def _output_so_far(self, status: Status, summary: str) -> Result:
-        streams = self.stdout, self.stderr, self.compile_output
-        return Result(
-            status=status,
-            summary=summary,
+    def _streams(self) -> _Streams:
+        captures = self.stdout, self.stderr, self.compile_output
+        return _Streams(
             stdout=self.stdout.text(),
             stderr=self.stderr.text(),
             compile_output=self.compile_output.text(),
-            truncated=any(each.truncated for each in streams),
+            truncated=any(each.truncated for each in captures),
         )
 
 

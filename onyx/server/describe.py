@@ -99,12 +99,7 @@ def _preamble(catalog: Catalog) -> list[str]:
     unless = " without a `session`" if settings.sessions.most else ""
     networks = {each.name: each.settings.network for each in catalog}
     networked = [f"{name} ({network})" for name, network in networks.items() if network != "none"]
-    jobs = [
-        f"A run that is not over in {wait:g} s goes on, and its result has a `job` to call again "
-        "with. A long run needs a larger `timeout`."
-        for wait in filter(None, [settings.limits.wait])
-    ]
-    return [
+    lines = [
         "Runs a whole program in a fresh, locked-down container and returns its output and a "
         f"verdict. Nothing persists between calls{unless}. "
         f"There is no network{f', except in {short_list(networked)}' * bool(networked)}.",
@@ -113,8 +108,13 @@ def _preamble(catalog: Catalog) -> list[str]:
         "PNG and JPEG files and matplotlib figures come back as images.",
         f"Limits: {', '.join(_limits(settings.limits))}. Of long output, the first and last "
         f"{show_size(settings.limits.output // 2)} are kept.",
-        *jobs,
     ]
+    if wait := settings.limits.wait:
+        lines.append(
+            f"A run that is not over in {wait:g} s goes on, and its result has a `job` to call "
+            "again with. A long run needs a larger `timeout`."
+        )
+    return lines
 
 
 def _limits(limits: Limits) -> list[str]:
