@@ -4,7 +4,7 @@ from onyx import Executor
 class Bash(Executor):
     name = "bash"
     aliases = ("sh", "shell")
-    description = "coreutils and python3"
+    description = "python3 and everyday tools"
     source = "main.sh"
     support = "support/python"  # A script's python3 gets packages and plots too.
     run = ("bash", "main.sh")

@@ -4,13 +4,10 @@ from onyx import Executor
 class Cpp(Executor):
     name = "cpp"
     aliases = ("c++", "cxx")
-    description = "gnu++20 -O2"
+    description = "-O2, gnu++23 from gcc 14"
     source = "main.cpp"
-    support = "support/cpp"
-    compile = (
-        *("env", "TMPDIR=/onyx/build"),  # A session may have filled /tmp.
-        *("sh", "/onyx/support/compile.sh", "main.cpp"),
-    )
+    support = "support/gcc"
+    compile = ("sh", "/onyx/support/compile.sh", "g++", "main.cpp")
     companions = (".cpp", ".cc", ".cxx", ".c")
-    run = ("stdbuf", "-o0", "/onyx/build/main")  # A crash would lose what stdio had buffered.
+    run = ("/onyx/build/main",)
     self_test = '#include <iostream>\nint main() { std::cout << 6 * 7 << "\\n"; }'

@@ -31,12 +31,13 @@ FAULTS = {
 }
 # How often each kind of trial comes, in a thousand.
 WEIGHTS = {
-    "python": 120,
+    "python": 115,
     "node": 70,
     "java": 10,
     "c": 40,
     "cpp": 5,
     "rust": 10,
+    "go": 5,
     "timeout": 10,
     "crash": 10,
     "memory": 3,

@@ -43,7 +43,7 @@ WORKLOADS = {
     "cpp": Workload(
         "#include <bits/stdc++.h>\nint main() { std::cout << %d << std::endl; }",
         "main.cpp",
-        "g++ -std=gnu++20 -O2 -pthread main.cpp -o main && ./main",
+        "g++ -std=gnu++23 -O2 -pthread main.cpp -o main && ./main",
         4,
     ),
     "rust": Workload(
@@ -51,6 +51,12 @@ WORKLOADS = {
         "main.rs",
         "rustc --edition=2021 -O -Coverflow-checks -Cdebug-assertions main.rs && ./main",
         2,
+    ),
+    "go": Workload(
+        'package main\nimport "fmt"\nfunc main() { fmt.Println(%d) }',
+        "main.go",
+        "HOME=/tmp go build main.go && ./main",
+        4,
     ),
 }
 

@@ -29,6 +29,8 @@ class Options(TypedDict, total=False):
     packages: Sequence[str] | None
     session: str | None
     project: str | Path | None
+    version: str | None
+    shell: bool | None
 
 
 class _Client:

@@ -16,6 +16,7 @@ from onyx.api.spool import copy_to_spool
 from onyx.backends import Backend
 from onyx.backends.docker.backend import DockerBackend
 from onyx.config.schema import BackendName
+from onyx.installers.route import route_for_extras
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import Result, Stopped, Unavailable, needs_extra
@@ -39,7 +40,8 @@ _LOGGED = ("status", "exit_code", "compile_ms", "run_ms", "cpu_ms", "peak_memory
 def backend_for(catalog: Catalog) -> Backend:
     match catalog.settings.engine.backend:
         case BackendName.DOCKER:
-            return DockerBackend(catalog.settings.engine)
+            route = partial(route_for_extras, catalog.settings.packages)
+            return DockerBackend(catalog.settings.engine, route)
         case BackendName.KUBERNETES:
             with needs_extra("kubernetes"):
                 from onyx.backends.kubernetes.backend import KubernetesBackend
@@ -61,7 +63,7 @@ class Service:
         self._pool = Pool(self._backend, settings.pool, self.scheduler.quiet)
         sessions = Sessions(settings.sessions, settings.engine.queue)
         self._leases = Leases(
-            settings, self._backend, self._packages, self.scheduler, self._pool, sessions
+            catalog, self._backend, self._packages, self.scheduler, self._pool, sessions
         )
         self._storage = Storage(settings.files.output_dir, copy_to_spool if keep_files else None)
         self._tasks = BackgroundTasks()
@@ -106,7 +108,7 @@ class Service:
             return await run.result(progress)
 
     async def fetch_listed_packages(self, language: Language) -> None:
-        await self._packages.provide(language, language.packages, Deadline())
+        await self._leases.provide(Request(language, "", 0), Deadline())
 
     async def check(self) -> None:
         """Raises if no sandbox could be started now."""

@@ -6,8 +6,8 @@ from functools import cache
 from onyx.model import File, ImageSpec, pack
 from onyx.util.scripts import read_script
 
-PREPARED, BASE = "localhost/onyx", "localhost/onyx-base"
-LANGUAGE_LABEL = "onyx.language"
+PREPARED, BASE, EXTENDED = "localhost/onyx", "localhost/onyx-base", "localhost/onyx-extras"
+LANGUAGE_LABEL, EXTRAS_LABEL = "onyx.language", "onyx.extras"
 
 _DOCKERFILE = f"""\
 ARG base
@@ -34,9 +34,17 @@ def build_context(image: ImageSpec) -> bytes:
 @cache
 def prepared_name(image: ImageSpec) -> str:
     """The prepared image's name. It follows from the spec, never from where the base came from."""
-    digest = hashlib.sha256(image.base.encode() + build_context(image)).hexdigest()
-    return f"{PREPARED}/{image.name}:{digest[:12]}"
+    return f"{PREPARED}/{image.name}:{_digest(image, build_context(image))}"
+
+
+def extended_name(image: ImageSpec) -> str:
+    """The toolchain with its extras. Languages that have the same ones share it."""
+    return f"{EXTENDED}:{_digest(image)}" if any(image.extras) else base_name(image)
 
 
 def base_name(image: ImageSpec) -> str:
-    return f"{BASE}/{image.name}:latest"
+    return f"{BASE}/{image.name}:{image.version or 'latest'}"
+
+
+def _digest(image: ImageSpec, more: bytes = b"") -> str:
+    return hashlib.sha256(repr((image.base, *image.extras)).encode() + more).hexdigest()[:12]

@@ -12,6 +12,10 @@ from onyx.config.load import Tables
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 
+Languages = Annotated[
+    list[str] | None,
+    typer.Argument(help="Such as python or python@3.11. Every default, if none is named."),
+]
 OutputDir = Annotated[Path | None, typer.Option(help="Save each run's files in a folder here.")]
 
 ONE_CALL: Tables = {"pool": {"size": 0}}
@@ -44,5 +48,6 @@ def load_catalog(
 
 
 def chosen(catalog: Catalog, names: Iterable[str] | None) -> list[Language]:
-    """The languages named, or else all."""
-    return [catalog.find(name) for name in names] if names else list(catalog)
+    """The languages named, as in `python` or `python@3.11`, or else every default."""
+    parts = (name.partition("@") for name in names or ())
+    return [catalog.find(name).at(version) for name, _, version in parts] or list(catalog)

@@ -1,21 +1,18 @@
 """onyx doctor"""
 
 import asyncio
-from typing import Annotated
 
 import typer
 
 from onyx.api.service import Service
-from onyx.cli.common import ONE_CALL, chosen, load_catalog
+from onyx.cli.common import ONE_CALL, Languages, chosen, load_catalog
 from onyx.doctor.checks import examine
 from onyx.languages.catalog import Catalog
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
 
 
-def doctor(
-    languages: Annotated[list[str] | None, typer.Argument(help="All, if none is named.")] = None,
-) -> None:
+def doctor(languages: Languages = None) -> None:
     """Check the engine, each language and each protection."""
     catalog = load_catalog(ONE_CALL, report=lambda _: None)  # Problems are findings here.
     if not asyncio.run(_print_findings(catalog, languages)):

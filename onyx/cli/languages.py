@@ -1,7 +1,6 @@
 """onyx languages"""
 
 from onyx.cli.common import load_catalog
-from onyx.config.load import bundled_dir
 from onyx.util.units import show_size
 
 
@@ -10,12 +9,13 @@ def languages() -> None:
     catalog = load_catalog()
     for language in catalog:
         limits, settings = language.limits, language.settings
-        bundled = language.origin.parent == bundled_dir() / "executors"
         facts = {
             "aliases": ", ".join(language.executor.aliases),
-            "origin": "bundled" if bundled else language.origin,
+            "origin": "bundled" if language.is_bundled else language.origin,
             "image": settings.dockerfile or language.image.base,
             "version": language.version or "unknown",
+            "also": ", ".join(language.versions),
+            "system": ", ".join(language.image.extras.system),
             "limits": f"{limits.cpus:g} CPU, {show_size(limits.memory)} memory, "
             f"{limits.processes} processes, {show_size(limits.disk)} disk, "
             f"{limits.timeout:g} s (at most {limits.max_timeout:g})",

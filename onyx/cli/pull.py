@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Annotated
 
@@ -17,10 +17,11 @@ from onyx.backends.docker.images import store
 from onyx.backends.docker.images.debian import BuilderMissing
 from onyx.backends.docker.images.store import Source
 from onyx.backends.docker.restricted import FIREWALL
-from onyx.cli.common import chosen, load_catalog
+from onyx.cli.common import Languages, chosen, load_catalog
+from onyx.installers.route import route_for_extras
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
-from onyx.model import ImageSpec, OnyxError
+from onyx.model import ImageSpec, OnyxError, Route
 from onyx.util.background import in_thread
 
 BUILDER_MISSING = 3
@@ -30,7 +31,7 @@ _AT_ONCE = 3
 
 
 def pull(
-    languages: Annotated[list[str] | None, typer.Argument(help="All, if none is named.")] = None,
+    languages: Languages = None,
     source: Annotated[
         Source,
         typer.Option(envvar="ONYX_IMAGE_SOURCE", help="auto tries the registry, then Debian."),
@@ -52,8 +53,9 @@ def pull(
 
 def prune() -> None:
     """Remove the prepared images that no language uses any more."""
+    in_use = (each for default in load_catalog() for each in (default, *default.versions.values()))
     with Engine().api() as api:
-        removed = [f"Removed {name}" for name in store.prune(api, _images(load_catalog()))]
+        removed = [f"Removed {name}" for name in store.prune(api, _images(in_use))]
     print("\n".join(removed) or "Nothing is stale.")
 
 
@@ -69,31 +71,34 @@ async def _pull_all(
 ) -> bool:
     engine, slots = Engine(), asyncio.Semaphore(_AT_ONCE)
     same_image = defaultdict[str, asyncio.Lock](asyncio.Lock)
+    route = partial(route_for_extras, catalog.settings.packages)
 
     async def provide(image: ImageSpec, language: Language | None) -> bool:
         try:
             async with same_image[image.base], slots:
-                await in_thread(_make_image, engine, image, source, bars)
+                await in_thread(_make_image, engine, image, source, route, bars)
             if language and language.packages:
-                _print(bars, f"{image.name}: Fetching {', '.join(language.packages)}")
+                _print(bars, f"{image.label}: Fetching {', '.join(language.packages)}")
                 async with Service(catalog) as service:
                     await service.fetch_listed_packages(language)
         except (EngineDown, BuilderMissing):
             raise
         except OnyxError as error:
-            _print(bars, f"{image.name}: {error}")
+            _print(bars, f"{image.label}: {error}")
             return False
-        _print(bars, f"{image.name}: ready")
+        _print(bars, f"{image.label}: ready")
         return True
 
     return all(await asyncio.gather(*map(provide, images, images.values())))
 
 
-def _make_image(engine: Engine, image: ImageSpec, source: Source, bars: Progress) -> None:
-    bar, stages = bars.add_task(image.name, total=None), set[str]()
+def _make_image(
+    engine: Engine, image: ImageSpec, source: Source, route: Callable[[], Route], bars: Progress
+) -> None:
+    bar, stages = bars.add_task(image.label, total=None), set[str]()
 
     def report(stage: str, done: int, total: int) -> None:
-        label = f"{image.name}: {stage}"
+        label = f"{image.label}: {stage}"
         if stage not in stages and not bars.console.is_terminal:
             _print(bars, label)
         stages.add(stage)
@@ -102,7 +107,7 @@ def _make_image(engine: Engine, image: ImageSpec, source: Source, bars: Progress
 
     try:
         with engine.api() as api:
-            store.make_image(api, image, source, report, partial(_print, bars))
+            store.make_image(api, image, source, route, report, partial(_print, bars))
     finally:
         bars.remove_task(bar)
 

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -43,6 +43,12 @@ def _grant(entry: str) -> str:
     return capability if capability in _CAPABILITIES else entry
 
 
+def _system_package(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+\??", name):
+        raise ValueError(f'{name!r} is not a package\'s name. Write them as ["graphviz", "curl"].')
+    return name
+
+
 def _data(source: Path) -> Path:
     # Read-only does not stop a program from talking to a socket, the engine's for one.
     real = source.resolve()
@@ -75,11 +81,52 @@ class DebianTable(Table):
     packages: tuple[str, ...]
 
 
-class LanguageSettings(Table):
+SystemPackage = Annotated[str, AfterValidator(_system_package)]
+
+
+class ExtrasTable(Table):
+    system: tuple[SystemPackage, ...] = ()
+    components: tuple[Annotated[str, Field(pattern=r"^\w[\w-]*$")], ...] = ()
+    wheels: tuple[str, ...] = ()
+
+
+class Toolchain(Table):
+    """Where an image comes from, and what is added to it."""
+
     image: Annotated[str, Field(min_length=1)] | None = None
-    image_of: str | None = None
     dockerfile: Path | None = None
     debian: DebianTable | None = None
+    extras: ExtrasTable = ExtrasTable()
+
+    @property
+    def toolchain(self) -> dict[str, object]:
+        """These keys alone."""
+        return {key: getattr(self, key) for key in Toolchain.model_fields}
+
+
+class VersionTable(Toolchain):
+    suggest_on: tuple[re.Pattern[str], ...] = ()
+    """Errors that the default version gives and this one would not."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _quoted(cls, table: Any) -> Any:
+        if isinstance(table, dict) and any(key.isdigit() for key in table):
+            raise ValueError('a version with a dot needs quotes: versions."3.11"')
+        return table
+
+    @model_validator(mode="after")
+    def _has_one_image(self) -> Self:
+        if bool(self.image) == bool(self.dockerfile):
+            raise ValueError("give either image or dockerfile")
+        return self
+
+
+class LanguageSettings(Toolchain):
+    image_of: str | None = None
+    versions: dict[Annotated[str, Field(pattern=r"^\w[\w.-]{0,40}$")], VersionTable] = {}
+    system: tuple[SystemPackage, ...] = ()
+    tools: tuple[str, ...] = ()
 
     source: str | None = None
     compile: tuple[str, ...] | None = None

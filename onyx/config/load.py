@@ -5,6 +5,7 @@ import json
 import os
 import re
 import tomllib
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,7 +21,9 @@ from onyx.util.words import suggest
 Tables = dict[str, Any]
 T = TypeVar("T", bound=Table)
 
-_IMAGE_KEYS = ("image", "image_of", "dockerfile")
+_IMAGE_KEYS = {"image", "image_of", "dockerfile"}
+_TOOLCHAIN_KEYS = {*_IMAGE_KEYS, "debian", "extras", "tools"}
+_LENT_KEYS = {*_TOOLCHAIN_KEYS, "versions", "system"}
 
 
 class Config:
@@ -42,35 +45,58 @@ class Config:
 
     def language(self, name: str, defaults: Tables | None = None) -> LanguageSettings:
         """The user's table, over `defaults` or else the bundled one, over the overall limits."""
-        table = self._table(name, defaults)
-        if isinstance(lender := table.get("image_of"), str):
-            tables = {each: self._table(each) for each in self.settings.languages}
-            lenders = [each for each in tables if not tables[each].get("image_of")]
-            if lender not in lenders:
-                raise ConfigError(
-                    f"{self.path}: languages.{name}.image_of: {lender!r} is not a table with an "
-                    f"image of its own.{suggest(lender, lenders)}"
-                )
-            keys, whole = (*_IMAGE_KEYS, "debian"), tables[lender]
-            image = {key: whole[key] for key in whole.keys() & keys}
-            lent = self._validate(lender, image | {"limits": self._limits})
-            borrowed = {key: getattr(lent, key) for key in keys}
-            return self._validate(name, table).model_copy(update=borrowed)
-        return self._validate(name, table)
+        settings = self._validate(name, self._table(name, defaults))
+        if not (lender := settings.image_of):
+            return settings
+        tables = {each: self._table(each) for each in self.settings.languages}
+        lenders = [each for each in tables if not tables[each].get("image_of")]
+        if lender not in lenders:
+            raise ConfigError(
+                f"{self.path}: languages.{name}.image_of: {lender!r} is not a table with an "
+                f"image of its own.{suggest(lender, lenders)}"
+            )
+        lent = self._validate(lender, _only(tables[lender], _LENT_KEYS))
+        joined = {
+            "versions": lent.versions | settings.versions,
+            "system": lent.system + settings.system,
+            "tools": lent.tools + settings.tools,
+        }
+        return settings.model_copy(update=lent.toolchain | joined)
 
     def _table(self, name: str, defaults: Tables | None = None) -> Tables:
-        under = dict(self._bundled_languages.get(name, {}) if defaults is None else defaults)
-        own = self.own_languages.get(name, {})
-        # A bundled Debian recipe stands in for the bundled image, never for one the user chose.
+        under = self._bundled_languages.get(name, {}) if defaults is None else defaults
+        own, known = self.own_languages.get(name, {}), under.get("versions", {})
+        table = self._combined(under, own, known)
+        if isinstance(versions := table.get("versions"), dict):
+            table["versions"] = versions | {
+                version: self._combined(_at(under, version), _at(own, version), known)
+                for version in versions
+                if isinstance(versions[version], dict)
+            }
+        return table
+
+    def _combined(self, under: Tables, own: Tables, known: Mapping[str, Tables]) -> Tables:
+        """An image that the user chose gets no bundled extras, nor another image's recipe."""
         if any(own[key] != under.get(key) for key in own.keys() & _IMAGE_KEYS):
-            for key in (*_IMAGE_KEYS, "debian"):
-                under.pop(key, None)
-        return overlay(overlay({"limits": self._limits}, under), own)
+            same = next((each for each in known.values() if each["image"] == own.get("image")), {})
+            under = _only(under, under.keys() - _TOOLCHAIN_KEYS) | _only(same, {"debian"})
+        table = overlay(under, own)
+        if isinstance(dockerfile := table.get("dockerfile"), str):
+            table["dockerfile"] = self.path.parent / expand_home(Path(dockerfile))
+        return table
 
     def _validate(self, name: str, table: Tables) -> LanguageSettings:
-        if isinstance(dockerfile := table.get("dockerfile"), str):
-            table = table | {"dockerfile": self.path.parent / expand_home(Path(dockerfile))}
+        table = overlay({"limits": self._limits}, table)
         return validated(LanguageSettings, table, self.path, "languages", name)
+
+
+def _at(table: Tables, version: str) -> Tables:
+    """A version's table, over the extras that its language gives every version."""
+    return overlay(_only(table, {"extras"}), table.get("versions", {}).get(version, {}))
+
+
+def _only(table: Tables, keys: Set[str]) -> Tables:
+    return {key: value for key, value in table.items() if key in keys}
 
 
 def _for_jobs(tables: Tables) -> Tables:

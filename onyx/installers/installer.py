@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from onyx.config.schema import PackageSettings
 from onyx.model import BadRequest, OnyxError, Unavailable
-from onyx.util.words import short_list
+from onyx.util.words import short_list, without_passwords
 
 _ARCHIVE = re.compile(r"\.(whl|zip|tgz|tbz|txz|tlz|tar|tar\.\w+)$", re.IGNORECASE)
 _MOST = 50
@@ -31,6 +31,8 @@ class Installer(ABC):
 
     script: str
     """Installs "$@" into $draft without running any package's code. It is part of fetch.sh."""
+    probe: str = "false"
+    """Succeeds if "$@" could be installed for the toolchain's version $version."""
     files: Mapping[str, str] = {}
     """Files that the script needs beside it."""
     links: Mapping[str, str] = {}
@@ -81,8 +83,7 @@ class Installer(ABC):
 
     def failure(self, specs: Iterable[str], said: str) -> OnyxError:
         """The error for a fetch that failed, from what the script said."""
-        said = re.sub(r"(?<=//)[^/@\s]+@", "", said)  # An index's URL may hold a password.
-        filled = filter(str.strip, said.splitlines())
+        filled = filter(str.strip, without_passwords(said).splitlines())
         lines = [line for line in filled if "log of this run" not in line]
         errors = [line for line in lines if re.match(f"ERROR|{self.error}", line)] or lines[-4:]
         what = f"Could not fetch {', '.join(specs)}"

@@ -24,16 +24,17 @@ def refuse_processes(event, _):
 sys.addaudithook(refuse_processes)
 runpy.run_module("pip", run_name="__main__", alter_sys=True)
 """
+_INSTALL = """
+[ ! -s certificates.pem ] || export PIP_CERT="$PWD/certificates.pem"
+python3 wheels_only.py install --only-binary=:all: --target=$draft --no-cache-dir --no-input \
+  --disable-pip-version-check --progress-bar=off --retries=2"""
 
 
 class Pip(Installer):
     name, registry, examples = "pip", "PyPI", '"pandas" or "numpy==2.2.*"'
     requirement = rf"([a-z0-9][\w.-]*)(?:\[[\w.,-]+\])?(?:{_CONDITION}(?:,{_CONDITION})*)?"
-    script = """
-        [ ! -s certificates.pem ] || export PIP_CERT="$PWD/certificates.pem"
-        python3 wheels_only.py install --only-binary=:all: --target=$draft --no-cache-dir \
-          --no-input --disable-pip-version-check --progress-bar=off --retries=2 -- "$@"
-    """
+    script = f'{_INSTALL} -- "$@"'
+    probe = f'{_INSTALL} --dry-run --python-version="$version" -- "$@"'
     files = {"wheels_only.py": _WHEELS_ONLY}
     progress = r"(?:Collecting|Installing collected) [\w.-]+"
     error, unreachable, unknown = "ERROR", r"Retrying \(|SSLError|CERT", "No matching distribution"

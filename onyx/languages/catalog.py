@@ -17,6 +17,7 @@ from onyx.model import BadRequest, ConfigError
 from onyx.util.words import suggest
 
 _DECLARED = {"source", "compile", "run", "aliases", "description", "self_test"}
+_BUNDLED_LATER = ("typescript", "go")
 
 
 class Catalog:
@@ -41,6 +42,7 @@ class Catalog:
             if name not in self._languages and name not in self._skipped:
                 with self._skipping(name):
                     self._add_table(name)
+        self._make_way_for_own()
 
     def __iter__(self) -> Iterator[Language]:
         return iter(self._languages.values())
@@ -60,7 +62,8 @@ class Catalog:
             raise ConfigError(f"{self._config.path}: pool.warm: {error}") from None
 
     def find(self, name: str) -> Language:
-        spellings = {alias.lower(): each for each in self for alias in each.executor.aliases}
+        own_last = sorted(self, key=lambda each: not each.is_bundled)
+        spellings = {alias.lower(): each for each in own_last for alias in each.executor.aliases}
         spellings |= self._languages
         wanted = name.strip().lower()
         if wanted in spellings:
@@ -103,6 +106,17 @@ class Catalog:
         defaults = {"image": executor.image} if executor.image else None
         self._admit(Language(executor, self._config.language(executor.name, defaults), origin))
 
+    def _make_way_for_own(self) -> None:
+        """Puts the languages that were bundled later after the user's, who keep their suffixes.
+
+        One whose name the user has given to another language, as an alias, is left out.
+        """
+        for name in _BUNDLED_LATER:
+            if (later := self._languages.get(name)) and later.is_bundled:
+                del self._languages[name]
+                if name not in (alias.lower() for each in self for alias in each.executor.aliases):
+                    self._languages[name] = later
+
     def _add_table(self, name: str) -> None:
         settings = self._config.language(name)
         if not settings.run:
@@ -129,7 +143,8 @@ class Catalog:
             if mount.target == "/tmp" or f"{mount.target}/".startswith(f"{language.workdir}/"):
                 raise ConfigError(f"{where}.mounts: {mount.target} would cover writable space.")
         try:
-            _ = language.packages, language.image
+            for each in language, *language.versions.values():
+                _ = each.packages, each.image
         except BadRequest as error:
             raise ConfigError(f"{where}.packages: {error}") from None
         except OSError as error:

@@ -7,13 +7,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from onyx.config.language import LanguageSettings
-from onyx.config.load import read_text
+from onyx.config.language import LanguageSettings, VersionTable
+from onyx.config.load import bundled_dir, read_text
 from onyx.config.schema import Limits
 from onyx.executor import Executor
 from onyx.installers import INSTALLERS
 from onyx.installers.installer import Installer
-from onyx.model import ContainerSpec, DebianRecipe, File, Files, ImageSpec, Mount, SandboxSpec
+from onyx.model import (
+    BadRequest,
+    ContainerSpec,
+    DebianRecipe,
+    Extras,
+    File,
+    Files,
+    ImageSpec,
+    Mount,
+    SandboxSpec,
+)
 from onyx.util.scripts import read_support_file
 from onyx.util.units import MIB
 
@@ -39,6 +49,8 @@ class Language:
 
     workdir: str = "/workspace"
     stated_version: str = ""
+    variant: str = ""
+    """Its name among its language's `versions`, unless it is the default."""
     background: tuple[str, ...] = ()
     """A command that is started before the code, and may go on running beside it."""
     source_mode: int = 0o644
@@ -56,6 +68,10 @@ class Language:
         return self.executor.name
 
     @property
+    def is_bundled(self) -> bool:
+        return self.origin.parent == bundled_dir() / "executors"
+
+    @property
     def limits(self) -> Limits:
         return self.settings.limits
 
@@ -71,6 +87,38 @@ class Language:
         name, _, tag = self.image.base.partition("@")[0].rpartition("/")[2].partition(":")
         return f"{name} {tag.partition('-')[0]}".strip()
 
+    @property
+    def version_name(self) -> str:
+        """What a call passes as `version` to get this very toolchain."""
+        return self.variant or self.version.rpartition(" ")[2]
+
+    @cached_property
+    def versions(self) -> dict[str, "Language"]:
+        """The same language on each of the other toolchains that images.toml lists for it."""
+
+        def on(name: str, table: VersionTable) -> Language:
+            settings = self.settings.model_copy(update=table.toolchain | {"versions": {}})
+            return replace(self, settings=settings, variant=name, stated_version="")
+
+        listed = self.settings.versions.items()
+        return {name: on(name, table) for name, table in listed if name != self.version_name}
+
+    def at(self, version: str) -> "Language":
+        """The language on that version's toolchain, or on its default if none is given."""
+        choices = {self.version_name: self, **self.versions, "": self}
+        if version not in choices:
+            listed = ", ".join(f'"{name}"' for name in choices if name)
+            raise BadRequest(
+                f"{self.name} has no version {version[:40]!r}. "
+                + (f"Its versions are: {listed}." if listed else "Leave `version` out.")
+            )
+        return choices[version]
+
+    @property
+    def tools(self) -> set[str]:
+        """Commands that its image is known to have. Most packages are named for theirs."""
+        return {*self.settings.tools, *self.image.extras.system}
+
     @cached_property
     def packages(self) -> dict[str, str]:
         """Those that images.toml lists, which every call gets."""
@@ -84,7 +132,14 @@ class Language:
             image = ImageSpec.to_build(self.name, dockerfile, read_text(dockerfile), debian)
         else:
             image = ImageSpec(self.name, self.settings.image or "", debian=debian)
-        return replace(image, setup=self._support) if "prepare.sh" in dict(self._support) else image
+        extras = self.settings.extras
+        system = tuple(sorted({*extras.system, *self.settings.system}))
+        return replace(
+            image,
+            setup=self._support if "prepare.sh" in dict(self._support) else (),
+            extras=Extras(system, extras.components, extras.wheels),
+            version=self.variant,
+        )
 
     @cached_property
     def sandbox(self) -> SandboxSpec:

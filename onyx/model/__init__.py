@@ -16,4 +16,13 @@ from onyx.model.errors import (
 )
 from onyx.model.files import FOLDER, File, FileInfo, as_text, digest, link_to, pack, relative_path
 from onyx.model.result import OnDisk, OutputFile, Result, SessionState, Status
-from onyx.model.specs import ContainerSpec, DebianRecipe, Files, ImageSpec, Mount, SandboxSpec
+from onyx.model.specs import (
+    ContainerSpec,
+    DebianRecipe,
+    Extras,
+    Files,
+    ImageSpec,
+    Mount,
+    Route,
+    SandboxSpec,
+)

@@ -4,7 +4,8 @@ They are frozen and hashable, so equal specs mean interchangeable sandboxes.
 """
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -20,6 +21,14 @@ class DebianRecipe(NamedTuple):
     packages: tuple[str, ...]
 
 
+class Extras(NamedTuple):
+    """What is added to a toolchain, in the one step after it that has a network."""
+
+    system: tuple[str, ...] = ()
+    components: tuple[str, ...] = ()
+    wheels: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class ImageSpec:
     name: str
@@ -29,12 +38,29 @@ class ImageSpec:
     debian: DebianRecipe | None = None
     setup: Files = ()
     """A prepare.sh and the files beside it, if the image needs one."""
+    extras: Extras = field(default_factory=Extras)
+    version: str = ""
+    """Which of its language's versions it is, unless it is the default."""
+
+    @property
+    def label(self) -> str:
+        """As `onyx pull` takes it."""
+        return f"{self.name}@{self.version}" if self.version else self.name
 
     @classmethod
     def to_build(cls, name: str, dockerfile: Path, text: str, debian: DebianRecipe | None) -> Self:
         """The image that a Dockerfile builds. Its base's name changes when the text does."""
         digest = hashlib.sha256(f"{dockerfile}\n{text}".encode()).hexdigest()
         return cls(name, f"localhost/onyx-built/{name}:{digest[:12]}", dockerfile, debian)
+
+
+class Route(NamedTuple):
+    """What a container needs to reach the registries as the operator does."""
+
+    network: Literal["enabled", "host"]
+    variables: Mapping[str, str]
+    files: Mapping[str, File]
+    """For its working directory. There it sources route.sh, and then install.sh or probe.sh."""
 
 
 class Mount(NamedTuple):

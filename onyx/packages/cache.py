@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import re
-import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -11,11 +10,19 @@ from functools import partial
 
 from onyx.backends import Backend
 from onyx.config.schema import PackageSettings
-from onyx.installers.installer import Installer
+from onyx.installers.route import route_for
 from onyx.languages.language import Language
-from onyx.model import DriverRefused, File, Mount, SandboxError, SandboxSpec, Unavailable
-from onyx.packages.route import Route, route_for
-from onyx.sandbox.connection import Output
+from onyx.model import (
+    DriverRefused,
+    File,
+    Mount,
+    OnyxError,
+    Route,
+    SandboxError,
+    SandboxSpec,
+    Unavailable,
+)
+from onyx.sandbox.connection import Output, ignore
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.capture import Capture
 from onyx.util.deadline import Deadline
@@ -26,13 +33,21 @@ from onyx.util.units import GIB, KIB, MIB
 _RESERVE = 10  # A sandbox is still to be started.
 _FETCH_SECONDS = 600
 _AT_ONCE = 2
-_SCRIPTS = {name: read_script(__package__, name) for name in ("fetch.sh", "relay.pl")}
+_SCRIPTS = {name: File(read_script(__package__, name).encode()) for name in ("fetch.sh", "look.sh")}
+
+
+class NeedsVersion(Exception):
+    """A language cannot have some packages, but another of its versions can."""
+
+    def __init__(self, language: Language, error: OnyxError) -> None:
+        self.language, self.error = language, error
 
 
 class PackageCache:
     def __init__(self, backend: Backend, settings: PackageSettings) -> None:
         self._backend, self._settings = backend, settings
         self._present: set[str] = set()
+        self._refused: dict[str, NeedsVersion] = {}
         self._downloads = Downloads(_RESERVE)
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
@@ -44,14 +59,17 @@ class PackageCache:
     async def provide(
         self, language: Language, packages: Mapping[str, str], deadline: Deadline
     ) -> str:
-        """Fetches these packages unless they are in the cache, and returns their set's name."""
-        assert language.installer
+        """Fetches these packages unless they are in the cache, and returns their set's name.
+
+        Raises `NeedsVersion` if only another version of the language can have them.
+        """
         specs = sorted(packages.values())
-        identity = repr([language.installer.name, language.image.base, specs])
-        name = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        name = _set_name(language, specs)
+        if name in self._refused:
+            raise self._refused[name].with_traceback(None)
         if name not in self._present:
             # What images.toml lists must stay, since the registry may be out of reach later.
-            pin = language.name if packages == language.packages else ""
+            pin = language.image.label if packages == language.packages else ""
             fetch = partial(self._fetch, language, specs, name, pin)
             await self._downloads.wait(name, ", ".join(specs), fetch, deadline)
         return name
@@ -87,16 +105,34 @@ class PackageCache:
         async with self._slots:
             sandbox = await Sandbox.start(self._backend, self._fetcher(language, route))
             try:
-                await sandbox.write(_inputs(installer, route))
+                files = {**route.files, **_SCRIPTS}
+                await sandbox.write({f"/workspace/{path}": each for path, each in files.items()})
                 outcome = await sandbox.run(argv, _FETCH_SECONDS, Output(listen, listen, 16 * MIB))
+                if outcome.ending != "exit":
+                    raise installer.failure(specs, f"ERROR: {outcome.ending}")
+                if outcome.exit_code:
+                    raise await self._explain(sandbox, language, specs, said.text())
             except SandboxError as error:
                 raise Unavailable(f"Fetching packages was cut short: {error}.") from None
             finally:
                 sandbox.discard()
-        if outcome.exit_code != 0:
-            text = said.text() if outcome.ending == "exit" else f"ERROR: {outcome.ending}"
-            raise installer.failure(specs, text)
         self._present.add(name)
+
+    async def _explain(
+        self, fetcher: Sandbox, language: Language, specs: list[str], said: str
+    ) -> Exception:
+        """The error for a failed fetch, once it is known whether another version would do."""
+        assert language.installer
+        error = language.installer.failure(specs, said)
+        online = not re.search(language.installer.unreachable, said)
+        for other in language.versions.values():
+            argv = ["sh", "look.sh", _set_name(other, specs), other.variant * online, *specs]
+            if (await fetcher.run(argv, _FETCH_SECONDS, Output(ignore, ignore))).exit_code == 0:
+                needs = NeedsVersion(other, error)
+                if online:
+                    self._refused[_set_name(language, specs)] = needs
+                return needs
+        return error
 
     def _fetcher(self, language: Language, route: Route) -> SandboxSpec:
         room = 2 * self._settings.largest  # An installer holds both the download and its contents.
@@ -105,16 +141,13 @@ class PackageCache:
         )
         container = replace(
             spec.container,
-            network="host" if route.loopback else "enabled",
+            network=route.network,
             # An empty volume gets the mode of the folder that it covers, and anyone may write this.
             mounts=(Mount("volume", self._settings.volume, "/var/tmp", writable=True),),
         )
         return replace(spec, container=container)
 
 
-def _inputs(installer: Installer, route: Route) -> dict[str, File]:
-    variables = route.variables | {"ONYX_LOOPBACK": " ".join(route.loopback)}
-    exports = "".join(f"export {key}={shlex.quote(each)}\n" for key, each in variables.items())
-    texts = {**_SCRIPTS, **installer.files, "install.sh": installer.script, "route.sh": exports}
-    files = {f"/workspace/{name}": File(text.encode()) for name, text in texts.items()}
-    return files | {"/workspace/certificates.pem": File(route.certificates)}
+def _set_name(language: Language, specs: list[str]) -> str:
+    identity = repr([language.executor.installer, language.image.base, specs])
+    return hashlib.sha256(identity.encode()).hexdigest()[:16]

@@ -24,8 +24,6 @@ mkdir -p $cache/sets $cache/pins $draft
 [ -z "$pin" ] || echo "$name" >"$cache/pins/$pin"
 if [ ! -d "$cache/sets/$name" ]; then
   . ./route.sh
-  # shellcheck disable=SC2086
-  [ -z "${ONYX_HOST:-}" ] || perl relay.pl "$ONYX_HOST" $ONYX_LOOPBACK
   . ./install.sh # The installer's own script.
   touch $draft/.lock
 

@@ -1,7 +1,10 @@
 """One line of advice for a failure whose cause is known. A hint never decides a status."""
 
+import json
 import re
 
+from onyx.languages.catalog import Catalog
+from onyx.languages.language import Language
 from onyx.model import Status
 from onyx.run.request import Request
 from onyx.util.units import show_size
@@ -9,16 +12,47 @@ from onyx.util.units import show_size
 _NO_NETWORK = (
     r"Network is unreachable|Temporary failure in name resolution|Name or service not known"
     r"|EAI_AGAIN|ENETUNREACH|ENOTFOUND|UnknownHostException|failed to lookup address"
+    r"|dial (?:tcp|udp).{0,200}network is unreachable|dial tcp: lookup"
 )
 _NO_MODULE = r"No module named '|Cannot find (?:module|package) '[^./]"
 _NO_LIBRARY = (
     r"package [\w.]+ does not exist|undeclared crate|can't find crate|might be missing crate"
-    r"|fatal error: [\w/.+]+: No such file"
+    r"|unlinked crate|fatal error: [\w+]+[/.][\w/.+]+: No such file"
+    r"|no required module provides package [\w.-]+/"
 )
 _NO_FORK = (
     r"(?:fork|Errno 11\]).{0,20}Resource temporarily unavailable|can't start new thread"
     r"|unable to create native thread|Cannot fork"
 )
+_NO_MAIN = r"undefined reference to .main'|`main` function not found|function main is undeclared"
+_NO_COMMAND = (
+    r"sh: (?:line )?\d+: (?:exec: )?([\w.+-]+): (?:command )?not found",
+    r"make(?:\[\d+])?: ([\w.+-]+): No such file",
+    r"in _execute_child\n(?:.*\n){1,2}FileNotFoundError: .*'([\w.+-]+)'",
+    r"spawn(?:Sync)? ([\w.+-]+) ENOENT",
+    r'(?:exec:|Cannot run program) "([\w.+-]+)"',
+)
+
+
+def tool_hint(request: Request, errors: str, stdout: str, catalog: Catalog) -> str | None:
+    """Names the language that has a command which this one lacks.
+
+    It holds whatever the status is, since a script goes on after a command that is not found.
+    """
+    is_script = request.shell or request.language.executor.source.endswith(".sh")
+    output = f"{errors}\n{stdout}" if is_script else errors  # A script often has 2>&1.
+    for tool in (name for pattern in _NO_COMMAND for name in re.findall(pattern, output)):
+        having = [each.name for each in catalog if tool in each.tools]
+        if having and tool not in request.language.tools:
+            code = "the same `code`" if is_script else "a shell command as `code`"
+            call = json.dumps({"language": having[0], "shell": True})
+            return f"`{tool}` comes with {having[0]}. Call again with {call} and {code}."
+    return None
+
+
+def retry_on(version: Language, request: Request) -> str:
+    afresh = " and a new `session` name" if request.session else ""
+    return f'Call again with {{"version": "{version.variant}"}}{afresh}.'
 
 
 def hint_for(
@@ -27,11 +61,16 @@ def hint_for(
     """Picks the hint. `errors` is what the compiler and the program's stderr said."""
     if status in ("ok", "stopped"):
         return None
-    limits = request.language.limits
+    language, limits = request.language, request.language.limits
+    for name, other in language.versions.items():
+        if any(pattern.search(errors) for pattern in language.settings.versions[name].suggest_on):
+            return f"Code for {other.version} can fail like this. {retry_on(other, request)}"
     install = " Name its package in `packages`." if request.language.installer else ""
     hints = {
         _NO_NETWORK: "The sandbox has no network. Pass data in `files`, libraries in `packages`.",
         _NO_MODULE: f"That module is not installed.{install}",
+        r"sh: line \d+: [\w.+-]+: command not found": f"That command is not installed.{install}",
+        r"ReferenceError: (describe|it|test) is not defined": 'Import it from "node:test".',
         _NO_LIBRARY: "Only the standard library is installed.",
         r"No space left on device": f"The workspace and /tmp hold {show_size(limits.disk)} each.",
         r"Read-only file system": f"Only {request.language.workdir} and /tmp are writable.",
@@ -39,13 +78,13 @@ def hint_for(
         r"std::bad_alloc|memory allocation of \d+ bytes failed": (
             f"An allocation failed. The memory limit is {show_size(limits.memory)}."
         ),
-        r"undefined reference to `main'|`main` function not found": "It needs a main function.",
+        _NO_MAIN: "It needs a main function.",
     }
     if request.language.settings.network != "none":
         del hints[_NO_NETWORK]
     if not request.input.had_stdin:
         hints[r"EOFError|Scanner\.(?:throwFor|nextLine)"] = "Pass the program's input in `stdin`."
-    if request.language.executor.run_in_session and not resumed:
+    if request.language.executor.run_in_session and not (resumed or request.shell):
         hints[r"NameError: name|ReferenceError: \S+ is not defined"] = (
             "Nothing carries over from an earlier call unless both name the same `session`."
         )

@@ -2,12 +2,21 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from onyx.backends import Backend
-from onyx.config.schema import Settings
-from onyx.model import DriverRefused, EngineLost, SandboxLost, SandboxSpec, SessionState, link_to
-from onyx.packages.cache import PackageCache
+from onyx.languages.catalog import Catalog
+from onyx.model import (
+    BadRequest,
+    DriverRefused,
+    EngineLost,
+    SandboxLost,
+    SandboxSpec,
+    SessionState,
+    link_to,
+)
+from onyx.packages.cache import NeedsVersion, PackageCache
+from onyx.run.hints import retry_on
 from onyx.run.plan import Plan, plan_for
 from onyx.run.pool import Pool
 from onyx.run.request import Request
@@ -15,6 +24,7 @@ from onyx.run.scheduler import Scheduler
 from onyx.run.sessions import Session, Sessions
 from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline
+from onyx.util.words import short_list
 from onyx.workspace.project import Project
 from onyx.workspace.workspace import Workspace
 
@@ -23,6 +33,8 @@ from onyx.workspace.workspace import Workspace
 class Lease:
     """A sandbox that holds the call's code, files, input and packages. None of it has run."""
 
+    request: Request
+    """As it is run: with what its session adds, and on a version that has its packages."""
     workspace: Workspace
     plan: Plan
     warnings: list[str] = field(default_factory=list)
@@ -33,7 +45,7 @@ class Lease:
 
 @dataclass(frozen=True)
 class Leases:
-    settings: Settings
+    catalog: Catalog
     backend: Backend
     packages: PackageCache
     scheduler: Scheduler
@@ -49,15 +61,27 @@ class Leases:
 
     def spec_for(self, request: Request) -> SandboxSpec:
         """The sandbox for a call. Only one that may need the package cache gets to see it."""
-        spec, may_add = request.language.sandbox, request.session and self.settings.offers_packages
+        spec = request.language.sandbox
+        may_add = request.session and self.catalog.settings.offers_packages
         if request.all_packages or (may_add and request.language.installer):
             return self.packages.mounted_in(spec)
         return spec
 
+    async def provide(self, request: Request, deadline: Deadline) -> Request:
+        """Gets the image and the packages. They may move the request to another version."""
+        language = request.language
+        await self.backend.provide(self.spec_for(request).container, deadline)
+        try:
+            if request.all_packages:
+                await self.packages.provide(language, request.all_packages, deadline)
+        except NeedsVersion as needs:
+            return await self.provide(_moved(request, needs), deadline)
+        return request
+
     @asynccontextmanager
     async def _one_shot(self, request: Request, deadline: Deadline) -> AsyncIterator[Lease]:
         """Uses a new sandbox, and destroys it."""
-        async with self._admitted(request, deadline):
+        async with self._admitted(request, deadline) as request:
             lease = await self._send_to_new(request, deadline)
             try:
                 yield lease
@@ -69,7 +93,7 @@ class Leases:
         """Uses the session's sandbox, or a new one if it has none, and leaves it to the session."""
         async with self.sessions.hold(request, deadline) as session:
             request = session.continued_by(request)
-            async with self._admitted(request, deadline):
+            async with self._admitted(request, deadline) as request:
                 with session.ending_on_failure():
                     lease = await self._send_to_session(session, request, deadline)
                     session.begin_call(request, lease.workspace)
@@ -79,16 +103,13 @@ class Leases:
                     await session.finish_call(lease.plan.keep_runtime, lease.summary)
 
     @asynccontextmanager
-    async def _admitted(self, request: Request, deadline: Deadline) -> AsyncIterator[None]:
-        """Gets the image and the packages, and then holds one of the scheduler's places."""
-        language = request.language
+    async def _admitted(self, request: Request, deadline: Deadline) -> AsyncIterator[Request]:
+        """Provides for the request, and then holds one of the scheduler's places."""
         async with deadline.limit(lambda: "The engine is still being checked. Call again."):
             capacity = await self.backend.connect()
-        await self.backend.provide(self.spec_for(request).container, deadline)
-        if request.all_packages:
-            await self.packages.provide(language, request.all_packages, deadline)
-        async with self.scheduler.turn(request.caller, language.limits, capacity, deadline):
-            yield
+        request = await self.provide(request, deadline)
+        async with self.scheduler.turn(request.caller, request.language.limits, capacity, deadline):
+            yield request
 
     async def _send_to_session(
         self, session: Session, request: Request, deadline: Deadline
@@ -99,7 +120,7 @@ class Leases:
             try:
                 if workspace.sandbox.seconds_left < limits.compile_timeout + request.timeout:
                     raise SandboxLost("it was too near its deadline for another call")
-                await workspace.reset()
+                await workspace.reset(launch=not request.shell)
                 return await self._send(request, workspace, deadline, number)
             except EngineLost:
                 raise
@@ -113,7 +134,7 @@ class Leases:
         """Sends the call to a sandbox from the pool, and to another if that died as it waited."""
         root = request.project
         project = await in_thread(Project, root, request.language.limits) if root else None
-        for _ in range(self.settings.pool.size + 2):
+        for _ in range(self.catalog.settings.pool.size + 2):
             async with deadline.limit(lambda: "The sandbox is slow to start. Call again."):
                 workspace = Workspace(await self.pool.take(self.spec_for(request)), project)
             try:
@@ -144,4 +165,18 @@ class Leases:
         if request.input.stdin:
             await sandbox.write_stdin(request.input.stdin)
         deadline.raise_if_stopped()
-        return Lease(workspace, plan, [*language.warnings, *request.warnings])
+        return Lease(request, workspace, plan, [*language.warnings, *request.warnings])
+
+
+def _moved(request: Request, needs: NeedsVersion) -> Request:
+    """The request on the version that has its packages, unless it has to stay where it is."""
+    other = needs.language
+    if request.version_is_fixed:
+        raise BadRequest(
+            f"{str(needs.error).rstrip()}\n{other.version} has them. {retry_on(other, request)}"
+        )
+    warning = (
+        f"It ran on {other.version}, since {request.language.version} "
+        f"cannot have {short_list(list(request.all_packages.values()))}."
+    )
+    return replace(request, language=other, warnings=(*request.warnings, warning))

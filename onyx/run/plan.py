@@ -7,7 +7,14 @@ from itertools import count
 from pathlib import PurePosixPath
 
 from onyx.run.request import Request
+from onyx.sandbox.sandbox import State
 from onyx.workspace.workspace import Workspace
+
+# A support folder's profile.sh readies the toolchain for a script, as compile.sh would for code.
+_SHELL = """
+[ ! -f /onyx/support/profile.sh ] || . /onyx/support/profile.sh
+command -v bash >/dev/null && exec bash "$@" || exec sh "$@"
+"""
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,10 @@ class Plan:
 
 def plan_for(request: Request, workspace: Workspace, number: int) -> Plan:
     """Plans the call that has this number in its session, once its files are in the workspace."""
+    if request.shell:
+        script = _free_name("script.sh", workspace.taken, 1)
+        argv = ("sh", "-c", _SHELL, "sh", script, *request.args)
+        return Plan(script, (), argv, keep_runtime=workspace.sandbox.state is State.PAUSED)
     executor = request.language.executor
     keep_runtime = bool(request.session and executor.run_in_session)
     # Functions from an earlier call still point at its source, so each call's has its own name.

@@ -53,6 +53,9 @@ class Request:
     warnings: tuple[str, ...] = ()
     caller: str | None = None
     """Who is calling over HTTP. A local client has the server to itself."""
+    shell: bool = False
+    version_is_fixed: bool = False
+    """Whether the call or its session has settled the version, so that no other may stand in."""
 
     @property
     def all_packages(self) -> dict[str, str]:
@@ -66,7 +69,7 @@ def offered(settings: Settings) -> list[str]:
         "session": settings.sessions.most,
         "project": settings.files.project_roots,
     }
-    always = ["language", "code", "stdin", "args", "timeout", "files"]
+    always = ["language", "code", "stdin", "args", "timeout", "files", "version", "shell"]
     return always + [name for name, enabled in optional.items() if enabled]
 
 
@@ -75,7 +78,8 @@ def parse_request(
 ) -> Request:
     """Checks the arguments, and raises `BadRequest` for the first that is wrong."""
     given = _given(arguments, offered(catalog.settings))
-    language = catalog.find(_text("language", given["language"]))
+    version = _text("version", given.get("version", "")).strip()
+    language = catalog.find(_text("language", given["language"])).at(version)
     limits = language.limits
 
     stdin = given.get("stdin", b"")
@@ -100,6 +104,8 @@ def parse_request(
         locate(project, catalog.settings.files.project_roots) if project else None,
         tuple(clamped if timeout > limits.max_timeout else ()),
         caller,
+        _flag("shell", given.get("shell", False)),
+        bool(version),
     )
 
 
@@ -184,6 +190,12 @@ def _strings(name: str, value: object) -> tuple[str, ...]:
     if not isinstance(value, list | tuple | None):
         raise BadRequest(f'`{name}` must be a list of strings, such as ["a", "b"].')
     return tuple(_text(name, item) for item in value or ())
+
+
+def _flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise BadRequest(f"`{name}` takes true or false, not {str(value)[:40]!r}.")
+    return value
 
 
 def _text(name: str, value: object) -> str:

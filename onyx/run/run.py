@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TypedDict
 
+from onyx.languages.catalog import Catalog
 from onyx.model import OutcomeUnknown, Result, SandboxError, Stopped, Unavailable
-from onyx.run.hints import hint_for
+from onyx.run.hints import hint_for, tool_hint
 from onyx.run.lease import Lease, Leases
 from onyx.run.request import Request
 from onyx.run.verdict import verdict
@@ -110,13 +111,13 @@ class Run(AbstractContextManager["Run"]):
             self.task.cancel()
 
     async def _execute(self, leases: Leases, storage: Storage) -> Result:
-        request, language = self.request, self.request.language
-        limits = language.limits
-        async with leases.lease(request, self.deadline) as lease:
+        async with leases.lease(self.request, self.deadline) as lease:
+            request, language = lease.request, lease.request.language
+            limits = language.limits
             self._was_sent = True
             self._release_input()
             workspace, sandbox, plan = lease.workspace, lease.workspace.sandbox, lease.plan
-            run = partial(sandbox.run, stopped=self.deadline.is_stopped)
+            stopped = self.deadline.is_stopped
             compiled = ran = None
 
             said = Capture(1000)
@@ -128,14 +129,16 @@ class Run(AbstractContextManager["Run"]):
             if plan.compile:
                 write = self.compile_output.write
                 output = Output(write, write, limits.max_output)
-                compiled = await run(plan.compile, limits.compile_timeout, output)
+                compiled = await sandbox.run(
+                    plan.compile, limits.compile_timeout, output, stopped=stopped
+                )
                 if (await workspace.changes(built=True)).out_of_memory:
                     compiled = _short_of_memory(compiled)
 
             if not compiled or compiled.exit_code == 0:
-                ran = await run(
-                    plan.run, request.timeout, self._output, keep_runtime=plan.keep_runtime
-                )
+                as_code = partial(sandbox.run, keep_runtime=plan.keep_runtime)
+                run = sandbox.run_script if request.shell else as_code
+                ran = await run(plan.run, request.timeout, self._output, stopped=stopped)
 
             try:
                 changes = await workspace.changes()
@@ -144,7 +147,7 @@ class Run(AbstractContextManager["Run"]):
             except SandboxError as error:  # The verdict is known by now, and stands.
                 outputs = Outputs(warnings=[f"The run's files could not be collected: {error}."])
 
-            result = self._result(lease, compiled, ran, outputs)
+            result = self._result(lease, compiled, ran, outputs, leases.catalog)
             lease.summary = result.summary
             return result
 
@@ -154,9 +157,14 @@ class Run(AbstractContextManager["Run"]):
             self.input_released.set_result(None)
 
     def _result(
-        self, lease: Lease, compiled: Outcome | None, ran: Outcome | None, outputs: Outputs
+        self,
+        lease: Lease,
+        compiled: Outcome | None,
+        ran: Outcome | None,
+        outputs: Outputs,
+        catalog: Catalog,
     ) -> Result:
-        request, last = self.request, ran or compiled
+        request, last = lease.request, ran or compiled
         assert last
         status, summary = verdict(
             request, "run" if ran else "compile", last, self.deadline.stop_reason
@@ -164,7 +172,7 @@ class Run(AbstractContextManager["Run"]):
         streams, resumed = self._streams(), lease.session == "resumed"
         streams["truncated"] |= outputs.value_truncated
         errors = f"{streams['compile_output']}\n{streams['stderr']}"
-        hint = hint_for(
+        hint = tool_hint(request, errors, streams["stdout"], catalog) or hint_for(
             request, status, errors, resumed=resumed, ran=bool(ran), printed=bool(streams["stdout"])
         )
         if last.memory_killed and status == "ok":

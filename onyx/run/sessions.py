@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from onyx.config.schema import SessionSettings
+from onyx.languages.language import Language
 from onyx.model import (
     BadRequest,
     DriverRefused,
@@ -37,6 +38,7 @@ class Session:
         """The call that is running, then those that wait."""
         self._packages: dict[str, str] = {}
         self._project: Path | None = None
+        self._language: Language | None = None
         self._idle = idle
         self._expiry: asyncio.TimerHandle | None = None
 
@@ -62,7 +64,8 @@ class Session:
                 self._expiry = asyncio.get_running_loop().call_later(self._idle, self.end, why)
 
     def continued_by(self, request: Request) -> Request:
-        """The request, with the project and the packages of the earlier calls."""
+        """The request, with the version, the project and the packages of the earlier calls."""
+        request = self._on_its_version(request)
         if request.project and self.workspace and request.project != self._project:
             start = f"with {self._project}" if self._project else "without a project"
             raise BadRequest(f"This session began {start}. Use another name for this project.")
@@ -79,6 +82,7 @@ class Session:
     def begin_call(self, request: Request, workspace: Workspace) -> None:
         self.workspace = workspace
         self._packages, self._project = request.all_packages, request.project
+        self._language = request.language
 
     async def finish_call(self, had_runtime: bool, summary: str) -> None:
         """Keeps the sandbox for the next call, and notes what this one has cost."""
@@ -111,7 +115,17 @@ class Session:
             if self.calls:
                 self.loss = f"The session's files and variables were lost: {why}."
             else:
-                self._packages, self._project = {}, None
+                self._packages, self._project, self._language = {}, None, None
+
+    def _on_its_version(self, request: Request) -> Request:
+        if not self._language or (request.version_is_fixed and not self.workspace):
+            return request
+        if request.version_is_fixed and request.language is not self._language:
+            raise BadRequest(
+                f'This session began with version "{self._language.version_name}". '
+                "Use another name for this version."
+            )
+        return replace(request, language=self._language, version_is_fixed=True)
 
     def _call_next(self) -> None:
         if self.line and not self.line[0].done():

@@ -20,6 +20,7 @@ newline='
 '
 nonce='' main='' # The host sets these.
 program='' group='' alarm='' reserved='' # Ids of child processes.
+launcher='' spared='' # While a script runs beside a launcher: its id, and all that were there.
 began=0 frozen_at=''
 linger=300 # Seconds that a frozen sandbox waits for a silent host.
 
@@ -52,6 +53,13 @@ start() {
   program=$!
   kill -CONT -1
   return 0
+}
+
+# start_beside ARGV...: runs a script, whose end is not the end of the paused launcher.
+start_beside() {
+  launcher=$program spared=' '
+  for path in /proc/[0-9]*; do spared="$spared$path "; done
+  start "$@"
 }
 
 # send_job RESERVE WORD...: hands the launcher a job, which ends with its reply or with its exit.
@@ -101,13 +109,13 @@ clear_call() {
 }
 
 interrupt() {
-  kill -INT "-$program"
+  if [ -n "$spared" ]; then kill -KILL "-$program"; else kill -INT "-$program"; fi
   kill -CONT -1
 }
 
 stop() {
   kill -KILL -1
-  program='' group='' reserved=''
+  program='' group='' reserved='' spared=''
   report stopped 137
 }
 
@@ -276,15 +284,26 @@ children_draining() {
     { [ "$waited" -lt 5 ] || { [ "$waited" -lt 50 ] && others_busy; }; }
 }
 
+# Kills what a script has left, and succeeds if the launcher beside it is still there.
+return_to_launcher() {
+  [ -n "$spared" ] && kill -0 "$launcher" || return 1
+  pause
+  for path in /proc/[0-9]*; do
+    case $spared in *" $path "*) ;; *) kill -KILL "${path#/proc/}" ;; esac
+  done
+  program=$launcher
+}
+
 report_exits() {
   if ended "$program"; then
     now
     group=$program program='' verdict=$status ended_at=$now
   fi
   if [ -n "$group" ] && ! children_draining; then
-    kill -KILL -1
-    group='' reserved=''
-    report exited "$verdict"
+    event=finished
+    return_to_launcher || { event=exited && kill -KILL -1; }
+    group='' reserved='' spared=''
+    report $event "$verdict"
   fi
   if ended "$alarm"; then
     alarm=''

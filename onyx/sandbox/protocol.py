@@ -97,6 +97,10 @@ def start(argv: Sequence[str]) -> Command:
     return _command("start", *argv)
 
 
+def start_beside(argv: Sequence[str]) -> Command:
+    return _command("start_beside", *argv)
+
+
 def start_launcher(argv: Sequence[str]) -> Command:
     """Starts it, and waits for its first reply as for an empty job."""
     return Command(f"{start(argv).line} && {send_job(()).line}")
@@ -125,7 +129,7 @@ _REPORT = re.compile(rb"([a-z]+) (\d{1,3}) ([01]) (\d+|-|) (\d+|-|) (\d+|-) (-?\
 
 
 class Event(StrEnum):
-    FINISHED = "finished"  # A command, a helper or a launcher's job is done.
+    FINISHED = "finished"  # A command, a helper, a launcher's job or a script beside it is done.
     EXITED = "exited"  # The program or launcher has ended, and so has every other process.
     MISSING = "missing"  # The image has no such program.
     STOPPED = "stopped"  # The answer to STOP.

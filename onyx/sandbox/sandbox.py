@@ -116,12 +116,15 @@ class Sandbox:
         """Makes this set of the cache importable. Raises `DriverRefused` if it is not there."""
         await self._tell(protocol.link_packages(package_set))
 
-    async def reset(self, old_source: str) -> None:
-        """Clears away a session's last call. Files stay, and so does a paused launcher."""
+    async def reset(self, old_source: str, *, launch: bool) -> None:
+        """Clears away a session's last call. Files stay, and so does a paused launcher.
+
+        With `launch`, a launcher that has ended is started again.
+        """
         if self._state is not State.PAUSED:
             await self._stop()
         await self._tell(protocol.clear_call(old_source))
-        if self.spec.launcher and self._state is State.STOPPED:
+        if launch and self.spec.launcher and self._state is State.STOPPED:
             await self._tell(protocol.start_launcher(self.spec.launcher))
             self._state = State.WAITING
 
@@ -141,14 +144,24 @@ class Sandbox:
         """
         reserve = min(_RESERVED_PROCESSES, self.spec.container.processes // 8) * keep_runtime
         command = protocol.send_job(argv, reserve) if self.spec.launcher else protocol.start(argv)
-        self._state = State.RUNNING
         step = Step(self._driver, output, stopped, gently=keep_runtime)
-        outcome = await self._follow(step, command, seconds, argv[0])
-        if self.state is State.RUNNING:
-            self._state = State.PAUSED if keep_runtime else State.WAITING
-            if keep_runtime:
-                await self._driver.send(protocol.PAUSE)
-        return outcome
+        return await self._run(step, command, seconds, argv[0], keep_runtime)
+
+    async def run_script(
+        self,
+        argv: Sequence[str],
+        seconds: float,
+        output: Output,
+        *,
+        stopped: Callable[[], bool] = never,
+    ) -> Outcome:
+        """Runs a command as a process of its own. A launcher stays only if it holds variables."""
+        beside = self._state is State.PAUSED
+        if self.spec.launcher and not beside:
+            await self._stop()
+        command = protocol.start_beside(argv) if beside else protocol.start(argv)
+        step = Step(self._driver, output, stopped, gently=beside)
+        return await self._run(step, command, seconds, argv[0], beside)
 
     async def start_background(self, argv: Sequence[str], errors: Sink) -> bool:
         """Starts a command beside the program. False if it failed at once."""
@@ -173,7 +186,7 @@ class Sandbox:
             if self.spec.launcher:
                 await self._tell(protocol.start_launcher(self.spec.launcher))
         except SandboxError as error:
-            name = self.spec.container.image.name
+            name = self.spec.container.image.label
             cause = "it ran out of memory" if await self._ran_out_of_memory() else error
             raise Unavailable(
                 f"The {name} sandbox did not start: {cause}. "
@@ -204,6 +217,17 @@ class Sandbox:
         if report.status:
             raise DriverRefused(cause or "its files have been tampered with")
 
+    async def _run(
+        self, step: Step, command: Command, seconds: float, program: str, keep_runtime: bool
+    ) -> Outcome:
+        self._state = State.RUNNING
+        outcome = await self._follow(step, command, seconds, program)
+        if self.state is State.RUNNING:
+            self._state = State.PAUSED if keep_runtime else State.WAITING
+            if keep_runtime:
+                await self._driver.send(protocol.PAUSE)
+        return outcome
+
     async def _helper(self, command: Command, output: Output) -> bool:
         """Runs one of the driver's helpers. False if it failed or wrote too much."""
         step = Step(self._driver, output)
@@ -233,6 +257,6 @@ class Sandbox:
     def _missing(self, program: str) -> Unavailable:
         image = self.spec.container.image
         return Unavailable(
-            f"The image of {image.name} ({image.base}) has no `{program}`. "
+            f"The image of {image.label} ({image.base}) has no `{program}`. "
             "Correct the image or the command."
         )

@@ -11,10 +11,10 @@ def normalize(arguments: Mapping[str, object]) -> dict[str, object]:
     """Undoes what clients do to values. Whatever is still wrong, `parse_request` names."""
     plain = dict(arguments)
     for name, value in arguments.items():
-        if name in ("args", "packages", "files", "timeout", "stop"):
+        if name in ("args", "packages", "files", "timeout", "stop", "shell"):
             value = _decoded(value)
             plain[name] = list(map(_as_text, value)) if isinstance(value, list) else value
-        elif name in ("session", "project", "job") and value in ("null", "[]", []):
+        elif name in ("session", "project", "job", "version") and value in ("null", "[]", []):
             plain[name] = None
         else:
             plain[name] = _as_text(value)

@@ -47,6 +47,12 @@ def input_schema(catalog: Catalog) -> dict[str, Any]:
             "additionalProperties": {"anyOf": [text, binary]},
             "description": "Relative path to content, written first. Sources get built too.",
         },
+        "version": {"type": "string", "description": "One listed after `or`, for older code"},
+        "shell": {
+            "type": "boolean",
+            "description": "`code` is a Bash script, with the language's tools, packages and "
+            "session: other flags, sanitizers, test commands",
+        },
         "packages": {
             **strings,
             "description": f'{registries} packages, such as ["pandas"], for {installable}'
@@ -55,7 +61,7 @@ def input_schema(catalog: Catalog) -> dict[str, Any]:
         "session": {
             "type": "string",
             "description": "Any name. Calls with the same name and language keep their files, "
-            "packages and (python, node) variables.",
+            "packages and (python, node, typescript) variables.",
         },
         "project": {
             "type": "string",
@@ -132,7 +138,7 @@ def _line(language: Language, overall: Limits, width: int) -> str:
     settings, about = language.settings, " ".join(language.executor.description.split())
     facts = {
         "needs in `files`": list(language.required_files),
-        "has": list(language.packages),
+        "has": [*language.packages, *settings.system],
         "read-only data in": [mount.target for mount in settings.mounts],
         "granted": list(settings.grant),
     }
@@ -141,5 +147,6 @@ def _line(language: Language, overall: Limits, width: int) -> str:
         *(f"{label} {short_list(names)}" for label, names in facts.items() if names),
         *(limit for limit in _limits(language.limits) if limit not in _limits(overall)),
     ]
-    version = f" ({language.version})" if language.version else ""
+    versions = " or ".join(filter(None, [language.version, *language.versions]))
+    version = f" ({versions})" if versions else ""
     return f"- {language.name}{version}: {'; '.join(filter(None, notes))}".removesuffix(": ")

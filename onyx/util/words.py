@@ -1,5 +1,6 @@
 """Small pieces of messages."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -14,3 +15,8 @@ def short_list(names: Sequence[str], most: int = 12) -> str:
     """Joins names into a list that stays short, however many and however long the names are."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(name[:120] for name in names[:most]) + more
+
+
+def without_passwords(said: str) -> str:
+    """A tool's output, without the user and the password that a URL in it may hold."""
+    return re.sub(r"(?<=//)[^/@\s]+@", "", said)

@@ -83,9 +83,9 @@ class Workspace:
         """Whether it is a cache or a build's output, which nobody wants back."""
         return is_litter(path) or bool(self.project and self.project.withholds(path) == GENERATED)
 
-    async def reset(self) -> None:
+    async def reset(self, *, launch: bool) -> None:
         """Readies it for another call. The last one's source goes, unless it was overwritten."""
-        await self.sandbox.reset("" if self._source in self.known else self._source)
+        await self.sandbox.reset("" if self._source in self.known else self._source, launch=launch)
 
     def _record(self, files: Mapping[str, File]) -> None:
         for path, file in files.items():

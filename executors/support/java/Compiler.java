@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
 import javax.lang.model.element.ExecutableElement;
 import javax.lang.model.element.Modifier;
 import javax.lang.model.element.TypeElement;
@@ -57,11 +58,13 @@ final class Compiler {
         }
     }
 
-    private record Candidate(String name, boolean inOtherFile, boolean nested, boolean isPublic) {
+    /** A class that can be run. It is classic if it declares a static main(String[]) itself. */
+    private record Candidate(String name, boolean inOtherFile, boolean classic, boolean nested, boolean isPublic) {
         /** The lower, the likelier it is the one meant. */
         int rank() {
             boolean calledMain = name.equals("Main") || name.endsWith(".Main");
-            return (inOtherFile ? 8 : 0) + (nested ? 4 : 0) + (isPublic ? 0 : 2) + (calledMain ? 0 : 1);
+            return (inOtherFile ? 16 : 0) + (classic ? 0 : 8) + (nested ? 4 : 0) + (isPublic ? 0 : 2)
+                    + (calledMain ? 0 : 1);
         }
     }
 
@@ -89,10 +92,14 @@ final class Compiler {
             }
 
             private void search(TypeElement type, boolean inOtherFile) {
-                if (ElementFilter.methodsIn(type.getEnclosedElements()).stream().anyMatch(Compiler::isMain)) {
+                List<ExecutableElement> mains = ElementFilter.methodsIn(task.getElements().getAllMembers(type))
+                        .stream().filter(each -> isClassicMain(each) || isNewerMain(each, type)).toList();
+                if (!mains.isEmpty()) {
                     String name = task.getElements().getBinaryName(type).toString();
                     boolean isPublic = type.getModifiers().contains(Modifier.PUBLIC);
-                    candidates.add(new Candidate(name, inOtherFile, type.getNestingKind().isNested(), isPublic));
+                    boolean classic = mains.stream().anyMatch(
+                            each -> isClassicMain(each) && each.getEnclosingElement().equals(type));
+                    candidates.add(new Candidate(name, inOtherFile, classic, type.getNestingKind().isNested(), isPublic));
                 }
                 ElementFilter.typesIn(type.getEnclosedElements()).forEach(inner -> search(inner, inOtherFile));
             }
@@ -105,17 +112,30 @@ final class Compiler {
             return null;
         }
         candidates.sort(Comparator.comparingInt(Candidate::rank));
-        if (candidates.size() > 1 && !candidates.get(1).inOtherFile()) {
+        if (candidates.size() > 1 && !candidates.get(1).inOtherFile()
+                && candidates.get(1).classic() == candidates.get(0).classic()) {
             messages.println("note: several classes have a main method; running " + candidates.get(0).name());
         }
         return candidates.get(0).name();
     }
 
+    private static boolean isClassicMain(ExecutableElement method) {
+        return isMain(method) && method.getModifiers().contains(Modifier.STATIC) && !method.getParameters().isEmpty();
+    }
+
+    /** Whether it is one of the forms that Java 25 added: not static, or without parameters. */
+    private static boolean isNewerMain(ExecutableElement method, TypeElement type) {
+        Set<Modifier> modifiers = method.getModifiers();
+        boolean canBeMade = !type.getModifiers().contains(Modifier.ABSTRACT) && type.getKind().isClass();
+        return Runtime.version().feature() >= 25 && isMain(method) && !modifiers.contains(Modifier.PRIVATE)
+                && (modifiers.contains(Modifier.STATIC) || canBeMade);
+    }
+
     private static boolean isMain(ExecutableElement method) {
         return method.getSimpleName().contentEquals("main")
-                && method.getModifiers().contains(Modifier.STATIC)
                 && method.getReturnType().getKind() == TypeKind.VOID
-                && method.getParameters().size() == 1
-                && method.getParameters().get(0).asType().toString().matches("java.lang.String(\\[]|\\.{3})");
+                && method.getParameters().size() <= 1
+                && method.getParameters().stream().allMatch(
+                        each -> each.asType().toString().matches("java.lang.String(\\[]|\\.{3})"));
     }
 }

@@ -26,6 +26,7 @@ public final class Entry implements Thread.UncaughtExceptionHandler {
 
     /** Prints what the JVM would, and leaves word for the host if the heap was the cause. */
     @Override
+    @SuppressWarnings("removal")
     public void uncaughtException(Thread thread, Throwable error) {
         reserve = null;
         Throwable cause = error;

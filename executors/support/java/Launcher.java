@@ -9,10 +9,16 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.reflect.Constructor;
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 
 /** Starts before the code arrives, compiles it, and returns its main method, ready to call. */
 public final class Launcher implements Callable<MethodHandle> {
@@ -34,10 +40,33 @@ public final class Launcher implements Callable<MethodHandle> {
         return entryPoint(Class.forName(mainClass, false, ClassLoader.getSystemClassLoader()), args);
     }
 
+    /** A call of the class's main method, on a new instance unless it is static. */
     static MethodHandle entryPoint(Class<?> type, String[] args) throws ReflectiveOperationException {
-        Method main = type.getDeclaredMethod("main", String[].class);
-        main.setAccessible(true);
-        return MethodHandles.lookup().unreflect(main).asFixedArity().bindTo(args);
+        Method method = findMain(type, String[].class).or(() -> findMain(type)).orElseThrow();
+        method.setAccessible(true);
+        MethodHandle main = MethodHandles.lookup().unreflect(method).asFixedArity();
+        if (!Modifier.isStatic(method.getModifiers())) {
+            Constructor<?> constructor = type.getDeclaredConstructor();
+            constructor.setAccessible(true);
+            MethodHandle instance = MethodHandles.lookup().unreflectConstructor(constructor)
+                    .asType(MethodType.methodType(method.getDeclaringClass()));
+            main = MethodHandles.collectArguments(main, 0, instance);
+        }
+        return method.getParameterCount() == 0 ? main : main.bindTo(args);
+    }
+
+    /** Looks in the class, then in its superclass and its interfaces. */
+    private static Optional<Method> findMain(Class<?> type, Class<?>... parameters) {
+        for (Method method : type.getDeclaredMethods()) {
+            int modifiers = method.getModifiers();
+            if (method.getName().equals("main") && method.getReturnType() == void.class
+                    && Arrays.equals(method.getParameterTypes(), parameters)
+                    && (Modifier.isStatic(modifiers) || !Modifier.isPrivate(modifiers))) {
+                return Optional.of(method);
+            }
+        }
+        return Stream.concat(Stream.ofNullable(type.getSuperclass()), Stream.of(type.getInterfaces()))
+                .flatMap(parent -> findMain(parent, parameters).stream()).findFirst();
     }
 
     /** The next job's words, without the first: jobs always come as "compile", then "run". */

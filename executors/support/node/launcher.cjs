@@ -4,30 +4,33 @@
 const fs = require('node:fs');
 const Module = require('node:module');
 const path = require('node:path');
-const vm = require('node:vm');
+
+const { asScript, isCode, parses, syntaxError } = require('./script.cjs');
 
 const COMMONJS_NAMES = ['exports', 'require', 'module', '__filename', '__dirname'];
 const MODULE_SYNTAX = /import statement|import\.meta|token 'export'|await/;
+const TYPE_ARGUMENT = /\w<(number|string|boolean|bigint)>\(/g; // JavaScript reads two comparisons.
 
 const reply = (status) => fs.writeFileSync('/onyx/replies', `${status}\n`);
 const nextJob = () => fs.readFileSync('/onyx/jobs', 'utf8').split('\0').slice(0, -1);
-
-/** The syntax error in `code` as the body of a function, or null. */
-function syntaxError(code, parameters = []) {
-  try {
-    vm.compileFunction(code, parameters);
-    return null;
-  } catch (error) {
-    return error;
-  }
-}
 
 function isModule(code) {
   const error = syntaxError(code, COMMONJS_NAMES);
   if (!error) return false;
   // An `await` inside an expression, or `const require = ...`, fails with no word of modules.
-  return MODULE_SYNTAX.test(error.message) || !syntaxError(`async () => {${code.replace(/^#!/, '//')}\n}`) ||
-    /^\s*(import|export)\b/m.test(code);
+  return MODULE_SYNTAX.test(error.message) || parses(code) || /^\s*(import|export)\b/m.test(code);
+}
+
+/** Whether it is TypeScript, whatever its name says. Only code that looks so costs a process. */
+function isTypeScript(code, file) {
+  if (/\.[cm]?tsx?['"]/.test(code)) require('./typescript.cjs').enable(); // It may import some.
+  if (file.endsWith('.ts')) return true;
+  if (!code.match(TYPE_ARGUMENT) && !syntaxError(code, COMMONJS_NAMES)) return false;
+  const script = asScript(code);
+  if (parses(script) && !/^\s*(import|export) type\b/m.test(code)) {
+    return [...script.matchAll(TYPE_ARGUMENT)].some(({ index }) => isCode(script, index));
+  }
+  return require('./typescript.cjs').isNeededFor(code);
 }
 
 /** Models mix `require` with `import` and top-level `await`. */
@@ -69,16 +72,22 @@ function packageType() {
   }
 }
 
+/** The suffix settles the format, whatever a package.json says. */
+function suffixFor(code, file) {
+  if (isTypeScript(code, file)) return '.ts';
+  return isModule(code) ? '.mjs' : packageType() === 'module' ? '.cjs' : '.js';
+}
+
 function run(source, args) {
   let file = path.resolve(source);
   const code = fs.readFileSync(file, 'utf8');
-  // The suffix settles the format, whatever a package.json says.
-  const suffix = isModule(code) ? '.mjs' : packageType() === 'module' ? '.cjs' : '.js';
-  if (suffix !== '.js') {
+  const suffix = suffixFor(code, file);
+  if (!file.endsWith(suffix)) {
     for (file = file.replace(/\.js$/, suffix); fs.existsSync(file); ) file += suffix;
     fs.renameSync(source, file);
   }
-  if (suffix === '.mjs') lendCommonJs(code, file);
+  if (suffix === '.ts') require('./typescript.cjs').enable();
+  if (suffix === '.mjs' || suffix === '.ts') lendCommonJs(code, file);
   process.argv.splice(1, Infinity, file, ...args);
   delete require.cache[__filename];
   // From the event loop, so that no frame of this file shows in a stack trace.
@@ -90,5 +99,5 @@ require('node:util').format('%s', [{}]); // Loads now what console.log would loa
 
 reply(0);
 const job = nextJob();
-if (job[0] !== 'run') require('./session.cjs')(job, { reply, nextJob, syntaxError });
+if (job[0] !== 'run') require('./session.cjs')(job, { reply, nextJob, isTypeScript });
 else run(job[1], job.slice(2));

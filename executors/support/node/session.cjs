@@ -10,7 +10,7 @@ const path = require('node:path');
 const vm = require('node:vm');
 
 const descriptors = require('./descriptors.cjs');
-const asScript = require('./script.cjs');
+const { asScript } = require('./script.cjs');
 
 // Node loads a URL only once, so the workspace's modules get one for each call, as they may have changed.
 const INHERIT_QUERY = `data:text/javascript,${encodeURIComponent(`
@@ -60,7 +60,7 @@ function prepareGlobals(file, args) {
   process.argv.splice(1, Infinity, file, ...args);
 }
 
-module.exports = function runSession(firstJob, { reply, nextJob, syntaxError }) {
+module.exports = function runSession(firstJob, { reply, nextJob, isTypeScript }) {
   const session = new inspector.Session();
   session.connect();
   const workspace = process.cwd();
@@ -86,7 +86,13 @@ module.exports = function runSession(firstJob, { reply, nextJob, syntaxError }) 
     calls += 1;
     settled = false;
     prepareGlobals(file, args);
-    const code = asScript(fs.readFileSync(file, 'utf8').replace(/^#!/, '//'), syntaxError);
+    let code = fs.readFileSync(file, 'utf8').replace(/^#!/, '//');
+    if (isTypeScript(code, file)) {
+      const typescript = require('./typescript.cjs');
+      code = typescript.forSession(code, file);
+      globalThis.__import = typescript.importing(globalThis.require, globalThis.__import);
+    }
+    code = asScript(code);
     const request = { expression: `${code}\n;undefined\n//# sourceURL=${file}`, replMode: true };
     descriptors.holdSpares();
     const evaluate = () =>
@@ -96,7 +102,8 @@ module.exports = function runSession(firstJob, { reply, nextJob, syntaxError }) 
         if (!exception) return;
         const text = String(exception.description ?? exception.value);
         const own = text.split(/\n +at .*node:inspector/)[0];
-        fail(1, own.includes(file) ? own : `${file}:${lineNumber + 1}\n${own}`);
+        const line = Module.findSourceMap(file)?.findEntry(lineNumber, Infinity).originalLine ?? lineNumber;
+        fail(1, own.includes(file) ? own : `${file}:${line + 1}\n${own}`);
       });
     try {
       vm.runInNewContext('evaluate()', { evaluate }, { breakOnSigint: true });

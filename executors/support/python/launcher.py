@@ -110,7 +110,9 @@ def run(
 
 def launch() -> int:
     main = type(sys)("__main__")
-    vars(main).update(__builtins__=builtins, __annotations__={}, __cached__=None)
+    vars(main).update(__builtins__=builtins, __cached__=None)
+    if sys.version_info < (3, 14):
+        main.__annotations__ = {}
     sys.modules["__main__"] = main
     sys.path[0] = os.getcwd()
     reply(0)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -21,7 +21,7 @@ from onyx.backends.docker.info import EngineInfo
 from onyx.backends.docker.lockdown import container_config
 from onyx.backends.owner import SERVER, is_dead, new_owner
 from onyx.config.schema import EngineSettings
-from onyx.model import ContainerSpec, Unavailable
+from onyx.model import ContainerSpec, Route, Unavailable
 from onyx.util.background import BackgroundTasks
 from onyx.util.deadline import Deadline
 from onyx.util.log import log
@@ -31,10 +31,11 @@ _HELPS = "onyx.helps"
 
 
 class DockerBackend:
-    def __init__(self, settings: EngineSettings) -> None:
+    def __init__(self, settings: EngineSettings, route: Callable[[], Route]) -> None:
+        """`route` finds the way to the registries, for an image that has to be made."""
         self._settings = settings
         self._engine = Engine()
-        self._images = OnDemand(self._engine)
+        self._images = OnDemand(self._engine, route)
         self._labels = new_owner()
         self._tasks = BackgroundTasks()
         self._info = EngineInfo({})
@@ -97,7 +98,7 @@ class DockerBackend:
         image = find_image(api, spec.image)
         if not image:
             self._images.mark_missing(spec.image)
-            raise Unavailable(f"The {spec.image.name} image was removed. Call again to fetch it.")
+            raise Unavailable(f"The {spec.image.label} image was removed. Call again to fetch it.")
         if spec.network == "restricted":
             restricted.check_enforceable(self._info)
             restricted.enforce(api, self._labels | {_HELPS: name})

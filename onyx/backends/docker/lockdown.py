@@ -9,6 +9,8 @@ from onyx.backends.docker.restricted import NETWORK
 from onyx.config.schema import Cap, EngineSettings
 from onyx.model import ContainerSpec, Mount
 
+_HOST_NAME = "sandbox"
+
 # Podman would put an uncapped tmpfs on each of these, beside a read-only root.
 _PODMANS_FOLDERS = ("/run", "/var/tmp")
 
@@ -33,9 +35,10 @@ def container_config(
         # gVisor counts the program's processes itself, and needs host threads to run them.
         ulimits["nproc"] = spec.processes
         caps["processes"] = {"PidsLimit": 128 + 10 * spec.processes}
-    network, variables = _network(spec, engine)
+    network, variables = network_of(spec.network, engine)
     host = {
         "NetworkMode": network,
+        "ExtraHosts": [f"{_HOST_NAME}:127.0.0.1"] * (network == "none"),  # A network has its own.
         "Mounts": [_mount(each) for each in spec.mounts],
         "ReadonlyRootfs": not spec.writable_root,
         "Tmpfs": _tmpfs(spec, image, engine, user),
@@ -57,7 +60,7 @@ def container_config(
         "Entrypoint": list(command),
         "Cmd": [],
         "User": f"{user}:{user}",
-        "Hostname": "sandbox",
+        "Hostname": _HOST_NAME,
         "WorkingDir": spec.workdir,
         "Env": [f"{name}={value}" for name, value in (dict(spec.env) | variables).items()],
         "Healthcheck": {"Test": ["NONE"]},
@@ -67,15 +70,15 @@ def container_config(
     }
 
 
-def _network(spec: ContainerSpec, engine: EngineInfo) -> tuple[str, dict[str, str]]:
+def network_of(network: str, engine: EngineInfo) -> tuple[str, dict[str, str]]:
     """The engine's name for the network, and the variables that go with it.
 
-    Only the package fetcher ever has "host", and only for an index on the host's loopback. From a
-    virtual machine that is reached by name, since the host's network would be the machine's own.
+    Only an installer ever has "host", and only for an index on the host's loopback. From a virtual
+    machine that is reached by name, since the host's network would be the machine's own.
     """
-    if spec.network == "host" and not engine.is_local:
+    if network == "host" and not engine.is_local:
         return "bridge", {"ONYX_HOST": "host.docker.internal"}
-    return {"restricted": NETWORK, "enabled": "bridge"}.get(spec.network, spec.network), {}
+    return {"restricted": NETWORK, "enabled": "bridge"}.get(network, network), {}
 
 
 def _tmpfs(

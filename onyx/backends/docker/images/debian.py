@@ -15,6 +15,13 @@ from onyx.model import DebianRecipe, Unavailable
 RECIPE_LABEL = "onyx.debian"
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# Adds the backports of the release's own mirror, and prefers them.
+_BACKPORTS = """
+sources=$(sed -nE '1s/^(.*:[^ ]+ [a-z]+) /\\1-backports /p' "$1/etc/apt/sources.list")
+echo "$sources" >>"$1/etc/apt/sources.list"
+printf 'Package: *\\nPin: release n=*-backports\\nPin-Priority: 500\\n' \\
+  >"$1/etc/apt/preferences.d/backports"
+"""
 
 
 class BuilderMissing(Unavailable):
@@ -24,6 +31,7 @@ class BuilderMissing(Unavailable):
 def build(api: APIClient, recipe: DebianRecipe, name: str, report: OnProgress) -> None:
     """Tags the image as `name`. One that was built from the same recipe is used again."""
     repository, tag = name.rsplit(":", 1)
+    recipe = recipe._replace(packages=("apt", *recipe.packages))  # For `system`.
     label = f"{RECIPE_LABEL}={recipe.suite}:{','.join(recipe.packages)}"
     built = api.images(filters={"label": label})
     plain = [image["Id"] for image in built if not image["ParentId"] and len(image["Labels"]) == 1]
@@ -43,16 +51,25 @@ def _bootstrap(recipe: DebianRecipe, root: IO[bytes]) -> None:
             "Building from Debian packages needs mmdebstrap, which runs on Linux only. "
             "Install it: sudo apt-get install mmdebstrap debian-archive-keyring."
         )
-    mirror = os.environ.get("ONYX_DEBIAN_MIRROR")
+    mirror, release = os.environ.get("ONYX_DEBIAN_MIRROR"), recipe.suite.removesuffix("-backports")
     command = [
         *("mmdebstrap", "--variant=essential", f"--include={','.join(recipe.packages)}"),
-        *("--dpkgopt=path-exclude=/usr/share/doc/*", recipe.suite, "-"),
-        *([mirror] if mirror else []),
+        *("--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=force-unsafe-io"),
+        *_expiry_setting(),
+        *([f"--setup-hook={_BACKPORTS}"] if release != recipe.suite else []),
+        *(release, "-", *([mirror] if mirror else [])),
     ]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=root, stderr=subprocess.PIPE)
     if done.returncode:
         last_lines = "\n".join(done.stderr.decode(errors="replace").splitlines()[-8:])
         raise Unavailable(f"mmdebstrap failed:\n{last_lines}\nONYX_DEBIAN_MIRROR names a mirror.")
+
+
+def _expiry_setting() -> list[str]:
+    """The host's own word on a mirror's dates, which a cache may need and mmdebstrap ignores."""
+    asked = ["apt-config", "dump", "--no-empty", "Acquire::Check-Valid-Until"]
+    lines = subprocess.run(asked, capture_output=True, text=True).stdout.splitlines()
+    return [f"--aptopt={line}" for line in lines]
 
 
 def _upload(root: IO[bytes], report: OnProgress) -> Iterator[bytes]:

@@ -1,11 +1,12 @@
 """Fetches a missing image in the background, for calls that cannot wait long."""
 
 import threading
+from collections.abc import Callable
 from functools import partial
 
 from onyx.backends.docker.engine import Engine
 from onyx.backends.docker.images.store import Source, find_image, make_image
-from onyx.model import ImageSpec
+from onyx.model import ImageSpec, Route
 from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline
 from onyx.util.downloads import Download, Downloads
@@ -16,17 +17,17 @@ _RESERVE = 30  # Packages and a sandbox are still to come.
 
 
 class OnDemand:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, route: Callable[[], Route]) -> None:
+        self._engine, self._route = engine, route
         self._present: set[str] = set()
         self._downloads = Downloads(_RESERVE)
         self._locks: dict[str, threading.Lock] = {}
 
     def mark_missing(self, image: ImageSpec) -> None:
-        self._present.discard(image.name)
+        self._present.discard(image.label)
 
     async def provide(self, image: ImageSpec, deadline: Deadline) -> None:
-        name = image.name
+        name = image.label
         if name in self._present:
             return
         find = partial(find_image, image=image)
@@ -44,6 +45,7 @@ class OnDemand:
 
         def fetch() -> None:
             with one_build, self._engine.api() as api:
-                make_image(api, image, Source.from_environment(), report, log.warning)
+                source = Source.from_environment()
+                make_image(api, image, source, self._route, report, log.warning)
 
         await in_thread(fetch)

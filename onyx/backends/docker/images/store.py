@@ -11,11 +11,20 @@ from typing import Any
 from docker import APIClient
 from docker.errors import APIError, NotFound
 
-from onyx.backends.docker.images import debian, registry
+from onyx.backends.docker.images import debian, extras, registry
 from onyx.backends.docker.images.registry import OnProgress, RegistryUnreachable
 from onyx.backends.docker.info import EngineInfo
-from onyx.backends.recipe import LANGUAGE_LABEL, PREPARED, base_name, build_context, prepared_name
-from onyx.model import ConfigError, ImageSpec, Unavailable
+from onyx.backends.recipe import (
+    EXTENDED,
+    EXTRAS_LABEL,
+    LANGUAGE_LABEL,
+    PREPARED,
+    base_name,
+    build_context,
+    extended_name,
+    prepared_name,
+)
+from onyx.model import ConfigError, ImageSpec, Route, Unavailable
 
 
 class Source(StrEnum):
@@ -38,20 +47,29 @@ def inspect(api: APIClient, name: str) -> dict[str, Any] | None:
 
 
 def find_image(api: APIClient, image: ImageSpec) -> dict[str, Any] | None:
-    """The prepared image, or else the configured one as it is."""
-    return inspect(api, prepared_name(image)) or inspect(api, image.base)
+    """The prepared image, or else the configured one as it is, if that would lack nothing."""
+    prepared = inspect(api, prepared_name(image))
+    return prepared if prepared or any(image.extras) else inspect(api, image.base)
 
 
 def make_image(
-    api: APIClient, image: ImageSpec, source: Source, report: OnProgress, say: Callable[[str], None]
+    api: APIClient,
+    image: ImageSpec,
+    source: Source,
+    route: Callable[[], Route],
+    report: OnProgress,
+    say: Callable[[str], None],
 ) -> None:
-    """Gets the toolchain and prepares it, leaving out whatever is already done."""
+    """Gets the toolchain, adds to it and prepares it, leaving out whatever is already done."""
     done = inspect(api, prepared_name(image)) and inspect(api, base_name(image))
     if done and (image.debian or not image.dockerfile):
         return  # The files beside a Dockerfile may have changed, which only a build finds out.
     _get_base(api, image, source, report, say)
+    if any(image.extras) and (image.dockerfile or not inspect(api, extended_name(image))):
+        report("Adding packages", 0, 0)
+        extras.add(api, image, route())
     report("Preparing", 0, 0)
-    arguments = {"base": base_name(image), "language": image.name}
+    arguments = {"base": extended_name(image), "language": image.name}
     context = io.BytesIO(build_context(image))
     # Podman knows "none" by another name, and would build on the host's network.
     network = "NetworkDisabled" if EngineInfo(api.info()).is_podman else "none"
@@ -68,14 +86,16 @@ def _build(api: APIClient, name: str, **options: Any) -> None:
 
 
 def prune(api: APIClient, in_use: Iterable[ImageSpec]) -> Iterator[str]:
-    """Removes the prepared images that are not in use, and yields their names."""
-    current = set(map(prepared_name, in_use))
-    for image in api.images(filters={"label": LANGUAGE_LABEL}):
-        for name in image["RepoTags"] or ():
-            if name.startswith(f"{PREPARED}/") and name not in current:
-                with suppress(APIError):  # A running container still needs it.
-                    api.remove_image(name)
-                    yield name
+    """Removes the images that Onyx made and that are not in use, and yields their names."""
+    extras.remove_leftovers(api)
+    current = {name(image) for image in in_use for name in (prepared_name, extended_name)}
+    for label, prefix in (LANGUAGE_LABEL, f"{PREPARED}/"), (EXTRAS_LABEL, f"{EXTENDED}:"):
+        for image in api.images(filters={"label": label}):
+            for name in image["RepoTags"] or ():
+                if name.startswith(prefix) and name not in current:
+                    with suppress(APIError):  # A running container still needs it.
+                        api.remove_image(name)
+                        yield name
 
 
 def _get_base(
@@ -93,7 +113,8 @@ def _get_base(
                 raise
             say(f"{error} Building the same toolchain from Debian packages instead.")
     if inspect(api, image.base) and not (recipe and source == Source.DEBIAN):
-        api.tag(image.base, base_name(image).removesuffix(":latest"), "latest")
+        repository, tag = base_name(image).rsplit(":", 1)
+        api.tag(image.base, repository, tag)
     elif recipe:
         debian.build(api, recipe, base_name(image), report)
     else:

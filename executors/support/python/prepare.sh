@@ -1,0 +1,12 @@
+# shellcheck shell=sh
+# Keeps Onyx's folders on the path of a script that sets PYTHONPATH itself: after the script's own
+# entries, and before the standard library's. Python runs such a line as it starts.
+folder=$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))') || exit 0
+mkdir -p "$folder"
+echo 'import sys; at = next((n for n, p in enumerate(sys.path) if p.endswith("%d%d.zip" % sys.version_info[:2])), 0); sys.path[at:at] = [p for p in ("/onyx/support/site", "/onyx/packages") if p not in sys.path]' \
+  >"$folder/onyx.pth"
+
+# The stand-in for this dropped module has another name.
+if [ -f "$folder/legacycrypt.py" ] && ! python3 -W ignore -c 'import crypt' 2>/dev/null; then
+  echo 'from legacycrypt import *' >"$folder/crypt.py"
+fi

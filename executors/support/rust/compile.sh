@@ -1,0 +1,21 @@
+# shellcheck shell=sh
+# compile.sh SOURCE: builds it in edition 2021, or else in 2024.
+export TMPDIR=/onyx/build # A session may have filled /tmp.
+source=$1
+
+build() {
+  rustc --edition="$1" -O -Coverflow-checks -Cdebug-assertions -Cstrip=debuginfo \
+    -Clink-arg=-B/opt/onyx/linker --crate-name=main -o /onyx/build/main "$source" 2>"$TMPDIR/$1"
+}
+
+finish() {
+  cat "$TMPDIR/$1" >&2
+  exit "$2"
+}
+
+build 2021 && finish 2021 0
+status=$?
+[ $status = 1 ] || finish 2021 $status # It was not the source's fault.
+build 2024 && finish 2024 0
+# The errors worth showing are those of the edition that the source was written for.
+if grep -Eq '^error.*(Rust|edition) 2024' "$TMPDIR/2021"; then finish 2024 1; else finish 2021 1; fi

@@ -1,0 +1,69 @@
+"""Adds system packages, rustup's components and Python's wheels to a toolchain image.
+
+This takes a container rather than a build, whose history would keep a proxy's or an index's
+password.
+"""
+
+import uuid
+from contextlib import suppress
+
+from docker import APIClient
+from docker.errors import APIError
+
+from onyx.backends.docker.info import EngineInfo
+from onyx.backends.docker.lockdown import network_of
+from onyx.backends.recipe import EXTRAS_LABEL, base_name, extended_name
+from onyx.model import File, ImageSpec, Route, Unavailable, pack
+from onyx.util.scripts import read_script
+from onyx.util.words import without_passwords
+
+_FOLDER, _NAME = "/onyx-extras", "onyx-adding-"
+_SCRIPT = File(read_script(__package__, "extras.sh").encode())
+
+
+def add(api: APIClient, image: ImageSpec, route: Route) -> None:
+    """Tags the toolchain with its extras as `extended_name`."""
+    system, components, wheels = image.extras
+    network, variables = network_of(route.network, EngineInfo(api.info()))
+    command = [
+        *("env", *map("=".join, variables.items())),  # The image would keep the container's own.
+        *("sh", f"{_FOLDER}/extras.sh", " ".join(system), " ".join(components), *wheels),
+    ]
+    config = {
+        "Image": base_name(image),
+        "Entrypoint": [],
+        "Cmd": command,
+        "User": "0",
+        "Labels": {EXTRAS_LABEL: ""},
+        "HostConfig": {"NetworkMode": network, "LogConfig": {"Type": "json-file"}},
+    }
+    files = {f"{_FOLDER}/{name}": each for name, each in route.files.items()}
+    container = api.create_container_from_config(config, _NAME + uuid.uuid4().hex[:12])["Id"]
+    try:
+        api.put_archive(container, "/", pack(files | {f"{_FOLDER}/extras.sh": _SCRIPT}))
+        api.start(container)
+        if api.wait(container)["StatusCode"]:
+            raise _failure(image, api.logs(container, tail=6).decode(errors="replace"))
+        repository, tag = extended_name(image).rsplit(":", 1)
+        target = {"container": container, "repo": repository, "tag": tag, "changes": 'CMD ["sh"]'}
+        # The SDK's own `commit` gives up after a minute.
+        if not (answer := api.post(f"{api.base_url}/commit", params=target)).ok:
+            raise _failure(image, answer.text)
+    finally:
+        with suppress(APIError):
+            api.remove_container(container, force=True, v=True)
+
+
+def remove_leftovers(api: APIClient) -> None:
+    """Removes the containers of pulls that were killed half way."""
+    for container in api.containers(all=True, filters={"name": _NAME, "status": "exited"}):
+        with suppress(APIError):
+            api.remove_container(container["Id"], v=True)
+
+
+def _failure(image: ImageSpec, said: str) -> Unavailable:
+    return Unavailable(
+        f"Could not add to {image.base}:\n{without_passwords(said).strip()}\n"
+        f"Check `system` and `extras` under [languages.{image.name}] in images.toml, and the "
+        "proxy and the index under [packages]."
+    )

@@ -1,0 +1,41 @@
+# shellcheck shell=sh disable=SC1091,SC2086,SC2034,SC2154
+# extras.sh SYSTEM COMPONENTS WHEEL...: adds to a toolchain. It runs as root, with a network.
+# A system package whose name ends in ? is left out where the distribution has none.
+set -eu
+system=$1 components=$2
+shift 2
+cd "${0%/*}"
+trap 'rm -rf "${0%/*}"' EXIT # The files there may hold passwords.
+. ./route.sh
+
+fail() { echo "ERROR: $*" >&2; exit 1; }
+
+if [ -n "$system" ]; then
+  command -v apt-get >/dev/null || fail "The image has no apt-get, which \`system\` needs."
+  export DEBIAN_FRONTEND=noninteractive
+  apt-get update -qq --error-on=any
+  apt-cache pkgnames >known
+  wanted=''
+  set -f
+  for entry in $system; do
+    name=${entry%\?}
+    if grep -qxF "$name" known; then
+      wanted="$wanted $name"
+    elif [ "$name" = "$entry" ]; then
+      fail "$(. /etc/os-release && echo "$PRETTY_NAME") has no package called $name."
+    fi
+  done
+  apt-get install -qq --no-install-recommends -o Dpkg::Options::=--force-unsafe-io $wanted >/dev/null
+  apt-get clean
+  find /var/lib/apt/lists -type f -delete
+fi
+
+# A toolchain that is not rustup's has these in its own packages.
+if [ -n "$components" ] && command -v rustup >/dev/null; then
+  rustup component add $components
+fi
+
+if [ $# != 0 ]; then
+  draft=$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+  . ./install.sh
+fi
