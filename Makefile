@@ -11,6 +11,7 @@ demo: engine pull-images
 test: QUICK = -m 'not slow' --numprocesses 2 --dist loadgroup
 test test-all: engine pull-images
 	@scripts/setup.sh test-tools
+	@$(BIN)/onyx pull python@3.11
 	$(BIN)/pytest $(QUICK) $(ARGS)
 
 test-unit: .venv/installed

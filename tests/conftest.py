@@ -30,7 +30,13 @@ os.environ["ONYX_CONFIG_DIR"] = _EMPTY.name
 
 pytest_plugins = ["tests.support.compose", "tests.support.cluster"]
 
-NAME_AN_IMAGE_ASH = ("test_pull", "test_own_languages", "test_setup", "test_line_ends")
+NAME_AN_IMAGE_ASH = (
+    "test_pull",
+    "test_extras",
+    "test_own_languages",
+    "test_setup",
+    "test_line_ends",
+)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -27,6 +27,7 @@ DIFFERENCES = {
     },
     "kubernetes": {
         "locked_down": "a pod has a network interface",
+        "own_host_name": "the host name has that interface's address",
         "writable_folder": "a folder does not show its size",
     },
 }
@@ -44,13 +45,15 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
-    only = config.getoption("language")
+    only, offline = config.getoption("language"), config.getoption("packages_from")
 
     def applies(item):
         if not mode_of(item):
             return True
         if only and call_of(item).get("language") != only:
             return False
+        if "version" in call_of(item) and (mode_of(item) != "warm" or offline):
+            return False  # Only the first engine has an earlier toolchain.
         if mode_of(item) == "kubernetes" and "packages" in call_of(item):
             return False  # They are not offered there.
         return not any(name in item.name for name in DIFFERENCES.get(mode_of(item), ()))
@@ -74,7 +77,7 @@ def is_quick(item):
     if mode_of(item) == "gvisor":
         light = call.get("language") in ("python", "bash") and "packages" not in call
         return is_case and light and "long_output" not in item.name
-    return mode_of(item) != "cold" or is_case
+    return mode_of(item) != "cold" or (is_case and "packages" not in call)
 
 
 @pytest.fixture(scope="session")

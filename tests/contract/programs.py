@@ -17,6 +17,12 @@ FRAMES = {
     "cpp": "#include <iostream>\n#include <vector>\n#include <cassert>\n"
     "int depth(int n) { volatile char pad[200]; pad[0] = 1; return n ? depth(n - 1) + pad[0] : 0; }\n"
     'int main(int argc, char **argv) { std::cout << "started";\n%s }',
+    "go": 'package main\nimport ("fmt"; "io"; "os"; "os/exec"; "strings")\n'
+    "var _, _, _, _ = io.Copy, os.Exit, exec.Command, strings.Repeat\n"
+    "func depth(n int) int { if n == 0 { return 0 }; return 1 + depth(n-1) }\n"
+    'func main() { fmt.Print("started")\n%s }',
+    "typescript": 'enum Word { first = "started" }\ntype Unused = {\n  n: number\n};\n'
+    "process.stdout.write(Word.first as string);\n%s",
     "rust": "#![allow(unused)]\nuse std::{hint::black_box, io::*};\n"
     "fn depth(n: u32) -> u32 { if n == 0 { 0 } else { black_box(depth(n - 1)) + black_box([1; 50])[0] } }\n"
     'fn main() { print!("started"); stdout().flush();\n%s }',
@@ -30,6 +36,7 @@ BODIES = {
         "java": 'for (String a : args) System.out.print(a + "|"); System.in.transferTo(System.out); System.out.flush(); System.err.println("é");',
         "c": 'for (int i = 1; i < argc; i++) printf("%s|", argv[i]); for (int c; (c = getchar()) != EOF;) putchar(c); fputs("é\\n", stderr);',
         "cpp": 'for (int i = 1; i < argc; i++) std::cout << argv[i] << "|"; std::cout << std::cin.rdbuf(); std::cerr << "é\\n";',
+        "go": 'for _, a := range os.Args[1:] { fmt.Print(a + "|") }; io.Copy(os.Stdout, os.Stdin); println("é")',
         "rust": 'for a in std::env::args().skip(1) { print!("{a}|"); } copy(&mut stdin(), &mut stdout()); eprintln!("é");',
     },
     "spin": {
@@ -39,6 +46,7 @@ BODIES = {
         "java": "for (;;);",
         "c": "for (;;);",
         "cpp": "for (volatile int i = 0;; i = 0);",
+        "go": "for {}",
         "rust": "loop {}",
     },
     "hog": {
@@ -48,6 +56,7 @@ BODIES = {
         "java": "for (;;) kept.add(new long[100_000]);",
         "c": "for (;;) { char *volatile p = malloc(1 << 24); memset(p, 1, 1 << 24); }",
         "cpp": "std::vector<std::vector<int>> kept; for (;;) kept.emplace_back(1 << 22, 1);",
+        "go": 'var kept []string; for { kept = append(kept, strings.Repeat("x", 1<<24)) }',
         "rust": "let mut kept = vec![]; loop { kept.push(black_box(vec![1u8; 1 << 24])); }",
     },
     "flood": {
@@ -57,6 +66,7 @@ BODIES = {
         "java": 'for (;;) System.out.println("x".repeat(9999));',
         "c": 'for (;;) printf("%9999d\\n", 1);',
         "cpp": "for (;;) std::cout << std::string(9999, 'x');",
+        "go": 'for { fmt.Println(strings.Repeat("x", 9999)) }',
         "rust": 'loop { println!("{}", "x".repeat(9999)); }',
     },
     "exit 137": {
@@ -66,6 +76,7 @@ BODIES = {
         "java": "System.exit(137);",
         "c": "return 137;",
         "cpp": "return 137;",
+        "go": "os.Exit(137)",
         "rust": "std::process::exit(137);",
     },
     "assert": {
@@ -74,6 +85,7 @@ BODIES = {
         "java": "assert args.length > 5;",
         "c": "assert(argc > 5);",
         "cpp": "assert(argc > 5);",
+        "go": "_ = os.Args[5]",
         "rust": "debug_assert!(std::env::args().count() > 5);",
     },
     "recurse": {
@@ -82,9 +94,12 @@ BODIES = {
         "java": "System.out.println(depth(300000));",
         "c": 'printf("%d\\n", depth(300000));',
         "cpp": 'std::cout << depth(300000) << "\\n";',
+        "go": "fmt.Println(depth(300000))",
         "rust": 'println!("{}", std::thread::spawn(|| depth(300000)).join().unwrap());',
     },
 }
+for bodies in BODIES.values():
+    bodies["typescript"] = bodies["node"]
 
 
 def program(kind):

@@ -28,7 +28,7 @@ PROGRAMS = {
         "descriptors": "import os\nprint(os.open('/dev/null', 0))",
         "warning": "import warnings\nwarnings.warn('old', DeprecationWarning)",
         "recursion limit": "import sys\nprint(sys.getrecursionlimit())",
-        "annotations": "def f(x: int): ...\ny: str = ''\nprint(f.__annotations__, __annotations__)",
+        "annotations": "def f(x: int): ...\ny: str = ''\nimport __main__\nprint(f.__annotations__, __main__.__annotations__)",
     },
     "node": {
         "main module": "console.log(require.main === module, module.id, __filename, process.argv.slice(1), this, module.parent)",

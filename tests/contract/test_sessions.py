@@ -129,7 +129,7 @@ def test_node_text_that_looks_like_an_import_is_left_alone(run):
 def test_a_node_call_ends_as_a_program_would(run):
     assert run("node", "await new Promise(() => {})").exit_code == 13
     for name in "first", "second":
-        assert f"ok 1 - {name}" in run("node", f"require('node:test')('{name}', () => {{}})").stdout
+        assert f"✔ {name}" in run("node", f"require('node:test')('{name}', () => {{}})").stdout
 
 
 def test_a_python_call_keeps_its_output_to_itself(run):

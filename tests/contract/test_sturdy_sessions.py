@@ -47,6 +47,8 @@ SHELL = {
     "python": 'os.system("%s")',
     "bash": "%s",
     "node": 'require("child_process").spawnSync("sh", ["-c", "%s"])',
+    "typescript": 'require("child_process").spawnSync("sh", ["-c", "%s"])',
+    "go": 'exec.Command("sh", "-c", "%s").Run()',
     "java": 'new ProcessBuilder("sh", "-c", "%s").start().waitFor();',
     "c": 'system("%s");',
     "cpp": 'system("%s");',

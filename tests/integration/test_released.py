@@ -14,12 +14,18 @@ from tests.support.web import Web
 
 
 @pytest.fixture
-def config(home, tmp_path, volume):
-    """A copy of the configuration, with a cache of the test's own."""
+def config(home, tmp_path, volume, engine, catalog):
+    """A copy of the configuration, with a cache of the test's own and the image that it names."""
+    released = catalog.find("python").at("3.11").image
+    is_there = engine.images.list(released.base)
+    if not is_there:
+        engine.images.get(base_name(released)).tag(released.base)
     shutil.copytree(FORMAT_1 / "config", tmp_path / "config")
     shutil.copy(FORMAT_1 / "tokens.toml", home)
     text = (FORMAT_1 / "config/images.toml").read_text()
-    return text.replace("onyx-test-format-1", volume)
+    yield text.replace("onyx-test-format-1", volume)
+    if not is_there:
+        engine.api.remove_image(released.base)
 
 
 def test_a_table_an_executor_and_a_sandbox_folder(config, serve):
@@ -38,6 +44,8 @@ def test_the_package_cache_serves_with_no_index(config, serve, volume, catalog):
     image, copy = base_name(catalog.find("bash").image), ["cp", "-r", "/sample/.", "/var/tmp"]
     subprocess.run(["docker", "run", "--rm", "-u1000", *mounts, image, *copy], check=True)
     assert serve(config).run("python", "import alpha; alpha.version").value == "'1.0'"
+    on_the_default = serve(config.replace('image = "python:3.11-slim-bookworm"', ""))
+    assert on_the_default.run("python", "import alpha; alpha.version").value == "'1.0'"
 
 
 def test_a_token_file(config, tmp_path):

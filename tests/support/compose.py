@@ -10,8 +10,8 @@ import pytest
 from onyx.backends.docker.images import debian
 from onyx.backends.recipe import base_name
 from onyx.installers import INSTALLERS
+from onyx.installers.route import route_for
 from onyx.model import DebianRecipe, File, pack
-from onyx.packages.route import route_for
 from tests.support.proxy import engine_socket
 from tests.support.server import ROOT
 
@@ -36,12 +36,11 @@ def docker_setup(engine, catalog):
 
     # The server's image is built on our own Python image, with this host's way to PyPI.
     route = route_for(INSTALLERS["pip"], catalog.settings.packages)
-    variables = route.variables | ({"PIP_CERT": "/ca.pem"} if route.certificates else {})
-    lines = [f"FROM {base_name(catalog.find('python').image)}", "COPY ca.pem /"]
+    certificates = route.files["certificates.pem"]
+    variables = {**route.variables, **({"PIP_CERT": "/ca.pem"} if certificates.content else {})}
+    lines = [f"FROM {base_name(catalog.find('python').at('3.11').image)}", "COPY ca.pem /"]
     lines += [f'ENV {name}="{value}"' for name, value in variables.items()]
-    context = pack(
-        {"Dockerfile": File("\n".join(lines).encode()), "ca.pem": File(route.certificates)}
-    )
+    context = pack({"Dockerfile": File("\n".join(lines).encode()), "ca.pem": certificates})
     base = "localhost/onyx-test/python:latest"
     engine.images.build(fileobj=io.BytesIO(context), custom_context=True, tag=base, rm=True)
 

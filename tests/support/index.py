@@ -60,7 +60,7 @@ class Index:
         self._server.shutdown()
         self._server.server_close()
 
-    def wheel(self, name, version="1.0", requires=(), padding=0):
+    def wheel(self, name, version="1.0", requires=(), padding=0, tag="py3-none-any"):
         buffer, info = io.BytesIO(), f"{name}-{version}.dist-info"
         needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as wheel:
@@ -71,10 +71,10 @@ class Index:
                 f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
             )
             wheel.writestr(
-                f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+                f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n"
             )
             wheel.writestr(f"{info}/RECORD", "")
-        self._list(name, f"{name}-{version}-py3-none-any.whl", buffer.getvalue())
+        self._list(name, f"{name}-{version}-{tag}.whl", buffer.getvalue())
 
     def sdist(self, name):
         """Building it, in any way, requests /built."""

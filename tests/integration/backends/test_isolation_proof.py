@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from onyx import Unavailable
-from onyx.backends.docker.backend import DockerBackend
+from onyx.api.service import backend_for
 from onyx.backends.kubernetes.proof import COMMAND, prove_no_network
 
 BROKEN = (("PYTHONHOME", "/nowhere"),)
@@ -19,7 +19,7 @@ def test_a_probe_that_crashes_proves_nothing(catalog, envs, said):
     python = catalog.find("python").plain_sandbox().container
 
     async def prove():
-        backend = DockerBackend(catalog.settings.engine)
+        backend = backend_for(catalog)
         try:
             probes = [await backend.start(replace(python, env=env), COMMAND) for env in envs]
             await prove_no_network(*probes, "127.0.0.1")

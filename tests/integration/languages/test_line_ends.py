@@ -23,7 +23,7 @@ def as_windows_saves(text):
 
 
 def test_git_checks_every_file_out_with_lf():
-    check = ["git", "check-attr", "eol", "onyx/sandbox/driver.sh", "executors/support/c/any"]
+    check = ["git", "check-attr", "eol", "onyx/sandbox/driver.sh", "executors/support/go/any"]
     assert subprocess.check_output(check, cwd=ROOT, text=True).count("eol: lf") == 2
 
 

@@ -11,7 +11,7 @@ from onyx.backends.recipe import base_name, prepared_name
 from onyx.languages.catalog import Catalog
 from tests.support.server import ROOT, onyx
 
-GO = ROOT / "examples/go"
+RUBY = ROOT / "examples/ruby"
 TABLE = '[languages.ash]\nsource = "x.sh"\nrun = ["sh", "x.sh"]\n'
 
 
@@ -56,28 +56,22 @@ def sandbox(put, busybox):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("way", ["configuration directory", "entry point"])
-def test_the_go_example(way, serve, tmp_path, config):
-    shutil.copytree(GO, tmp_path / "config", ignore=shutil.ignore_patterns("onyx_go", "py*"))
+def test_the_ruby_example(way, serve, tmp_path, config):
+    shutil.copytree(RUBY, tmp_path / "config", ignore=shutil.ignore_patterns("onyx_ruby", "py*"))
     if way == "entry point":
         install = ["uv", "-q", "pip", "install", "--python", sys.executable, "--target"]
-        subprocess.run([sys.executable, "-m", *install, tmp_path / "site", GO], check=True)
+        subprocess.run([sys.executable, "-m", *install, tmp_path / "site", RUBY], check=True)
         config["PYTHONPATH"] = str(tmp_path / "site")
     else:
-        shutil.copytree(GO / "onyx_go", tmp_path / "config/executors")
-    assert onyx("pull", "go", env=config).returncode == 0
-    assert "self-test passed" in onyx("doctor", "go", env=config).stdout
+        shutil.copytree(RUBY / "onyx_ruby", tmp_path / "config/executors")
+    assert onyx("pull", "ruby", env=config).returncode == 0
+    assert "self-test passed" in onyx("doctor", "ruby", env=config).stdout
 
     server = serve(env=config)
-    assert "go (golang 1.24): package main" in server.tools[0]["description"]
-    code = 'package main\nimport ("fmt"; "app/n")\nfunc main() { fmt.Print(n.N + m) }'
-    files = {
-        "go.mod": "module app",
-        "n/n.go": "package n\nconst N = 40",
-        "m.go": "package main\nconst m = 2",
-    }
-    reply = server.run("golang", code, files=files)
-    assert (reply.stdout, reply.files) == ("42", []), reply
-    assert "main.go:2" in server.run("go", "package main\nfunc main() { x }").compile_output
+    assert "ruby (ruby 3.3): standard" in server.tools[0]["description"]
+    reply = server.run("rb", "require 'n'\nprint N\nsleep", files={"n.rb": "N = 42"}, timeout=2)
+    assert (reply.status, reply.stdout) == ("timeout", "42")
+    assert '"language": "ruby"' in server.run("bash", "gem list").hint
 
 
 def test_a_table_with_a_dockerfile(serve, put, busybox, config):
@@ -104,7 +98,7 @@ def test_a_table_with_a_dockerfile(serve, put, busybox, config):
     assert server.run("ash", "if").status == "compile_error"
     listing = onyx("languages", env=config).stdout
     assert all(
-        fact in listing for fact in ("ash/Dockerfile", "images.toml", "bundled", "gcc 12", "1 GiB")
+        fact in listing for fact in ("ash/Dockerfile", "images.toml", "bundled", "gcc 14", "1 GiB")
     )
 
 

@@ -35,7 +35,7 @@ def test_the_description_is_small_and_names_the_languages(server, catalog):
     assert len((tool["description"] + json.dumps(tool["inputSchema"])).encode()) < 4000
     assert tool["inputSchema"]["required"] == ["language", "code"]
     assert tool["inputSchema"]["properties"]["language"]["enum"] == [each.name for each in catalog]
-    assert "gcc 12" in tool["description"]
+    assert "gcc 14 or 12" in tool["description"]
 
 
 def test_logs_have_an_id_for_each_run_and_none_of_the_call(serve):

@@ -20,7 +20,7 @@ def test_a_file_as_windows_saves_it_is_laid_over_the_bundled_one(put, tmp_path, 
     put({"images.toml": text.encode(encoding)})
     c = Catalog(tmp_path).find("c")
     assert (c.limits.memory, c.limits.cpus, c.limits.timeout) == (2**29, 2, 30)
-    assert c.image.base == "gcc:12-bookworm"
+    assert c.image.base == "gcc:14-trixie"
 
 
 def test_bash_follows_pythons_image_and_a_recipe_never_stands_in_for_another(put, tmp_path):

@@ -44,4 +44,4 @@ def test_a_sandbox_folder_cannot_exceed_the_operators_limits(put, tmp_path):
 
 def test_bash_outlives_a_broken_python_table(put, tmp_path):
     put({"images.toml": "[languages.python]\nlimits = { cpus = 0 }"})
-    assert Catalog(tmp_path).find("bash").image.base == "python:3.11-slim-bookworm"
+    assert Catalog(tmp_path).find("bash").image.base == "python:3.14-slim-trixie"

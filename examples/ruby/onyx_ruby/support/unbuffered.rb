@@ -1,0 +1,2 @@
+# A timeout would lose whatever Ruby had buffered.
+$stdout.sync = true

@@ -1,0 +1,61 @@
+"""`system` and `extras`: the one step of `onyx pull` that has a network."""
+
+import subprocess
+from contextlib import suppress
+
+import docker
+import pytest
+
+from onyx.backends.recipe import base_name, extended_name, prepared_name
+from onyx.languages.catalog import Catalog
+from tests.support.server import onyx
+
+
+@pytest.fixture
+def pull(tmp_path, put, engine, catalog):
+    """Pulls a language called ash with these keys, by default on Python's plain toolchain."""
+    directory = tmp_path / "config"
+
+    def run(keys, image=None):
+        image = image or base_name(catalog.find("python").image)
+        table = f'[languages.ash]\nimage = "{image}"\nsource = "x.sh"\nrun = ["sh", "x.sh"]\n'
+        put({"config/images.toml": table + keys})
+        return onyx("pull", "ash", env={"ONYX_CONFIG_DIR": str(directory), "ONYX_IMAGE_SOURCE": ""})
+
+    yield run
+    image = Catalog(directory).find("ash").image
+    for name in prepared_name(image), extended_name(image), base_name(image):
+        with suppress(docker.errors.APIError):
+            engine.api.remove_image(name)
+
+
+def test_system_packages_are_added(pull, serve):
+    done = pull('system = ["hello", "never-packaged?"]')
+    assert done.returncode == 0, done.stderr
+    assert serve().run("ash", "hello").stdout == "Hello, world!\n"
+
+
+def test_wheels_are_added_and_no_password_stays(pull, serve, index, tmp_path):
+    url = index.url.replace("//", "//me:hunter2@")
+    done = pull(f'extras.wheels = ["alpha"]\n[packages]\npip_index = "{url}/simple"')
+    assert done.returncode == 0, done.stderr
+    assert serve().run("ash", "python3 -c 'import alpha' && ls -d /onyx*").stdout == "/onyx\n"
+    name = prepared_name(Catalog(tmp_path / "config").find("ash").image)
+    for command in ["inspect"], ["history", "--no-trunc"]:
+        assert b"hunter2" not in subprocess.check_output(["docker", *command, name])
+
+
+def test_a_name_that_the_distribution_lacks_is_named(pull):
+    done = pull('system = ["hello", "graphvis"]')
+    assert done.returncode == 1
+    assert "has no package called graphvis." in done.stderr
+
+
+def test_an_image_without_apt_says_so(pull, busybox):
+    assert "no apt-get" in pull('system = ["hello"]', busybox()).stderr
+
+
+def test_rustup_is_asked_for_components_where_there_is_one(pull, busybox, serve):
+    rustup = "RUN printf '#!/bin/sh\\necho $* >/asked' >/bin/rustup && chmod +x /bin/rustup"
+    assert pull('extras.components = ["clippy", "rustfmt"]', busybox(rustup)).returncode == 0
+    assert serve().run("ash", "cat /asked").stdout == "component add clippy rustfmt\n"
