@@ -22,4 +22,4 @@ spec:
   hard:
     pods: "64"
     limits.cpu: "64"
-    limits.memory: 68Gi
+    limits.memory: 132Gi

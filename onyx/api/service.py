@@ -27,6 +27,7 @@ from onyx.run.request import Request
 from onyx.run.run import Progress, Run
 from onyx.run.scheduler import Scheduler
 from onyx.run.sessions import Sessions
+from onyx.run.supply import Supplier
 from onyx.sandbox.connection import Output
 from onyx.util.background import BackgroundTasks
 from onyx.util.deadline import Deadline
@@ -62,9 +63,8 @@ class Service:
         self._packages = PackageCache(self._backend, settings.packages)
         self._pool = Pool(self._backend, settings.pool, self.scheduler.quiet)
         sessions = Sessions(settings.sessions, settings.engine.queue)
-        self._leases = Leases(
-            catalog, self._backend, self._packages, self.scheduler, self._pool, sessions
-        )
+        self._supplier = Supplier(settings, self._backend, self._packages)
+        self._leases = Leases(catalog, self._supplier, self.scheduler, self._pool, sessions)
         self._storage = Storage(settings.files.output_dir, copy_to_spool if keep_files else None)
         self._tasks = BackgroundTasks()
         self._runs: set[Run] = set()
@@ -79,7 +79,7 @@ class Service:
     def warm_up(self) -> None:
         """Connects, sweeps and starts the languages in `pool.warm`, all in the background."""
         for language in self.catalog.warm:
-            self._pool.keep_warm(self._leases.spec_for(Request(language, "", 0)))
+            self._pool.keep_warm(self._supplier.spec_for(Request(language, "", 0)))
         self._tasks.start(self._backend.connect())
 
     def start(
@@ -108,7 +108,7 @@ class Service:
             return await run.result(progress)
 
     async def fetch_listed_packages(self, language: Language) -> None:
-        await self._leases.provide(Request(language, "", 0), Deadline())
+        await self._supplier.provide(Request(language, "", 0), Deadline())
 
     async def check(self) -> None:
         """Raises if no sandbox could be started now."""

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
+from onyx.cli.entry_flags import flags_for
 from onyx.config.load import config_dir, read_text
 from onyx.model import ConfigError
 
@@ -35,16 +36,24 @@ def install(
     only_print: Annotated[
         bool, typer.Option("--print", help="Print the entry, for any client, and write nothing.")
     ] = False,
+    folder: Annotated[
+        list[Path] | None, typer.Option(help="A folder whose files the model may copy in.")
+    ] = None,
 ) -> None:
     """Add Onyx to a client's configuration."""
+    folders = [Path(os.path.normpath(each.expanduser().absolute())) for each in folder or ()]
     if only_print or not client:
-        print(json.dumps({"mcpServers": {"onyx": _entry({})}}, indent=2))
+        flags = flags_for(None, folders, lenient=True).words
+        print(json.dumps({"mcpServers": {"onyx": _entry({}, flags)}}, indent=2))
         return
     path = claude_desktop_config(sys.platform).resolve()  # A linked file stays linked.
     config = _read(path)
     servers = config["mcpServers"]
-    entry = _entry(servers.get("onyx") or {})
-    if servers.get("onyx") == entry:
+    old = servers.get("onyx") or {}
+    chosen = flags_for(_flags_of(old) if old else None, folders)
+    entry = _entry(old, chosen.words)
+    chosen.make_folders()
+    if old == entry:
         print(f"Onyx is already in {path}.")
         return
     servers["onyx"] = entry
@@ -55,6 +64,7 @@ def install(
     except OSError as error:
         raise ConfigError(f"Could not write {path}: {error.strerror}.") from None
     print(f"Added Onyx to {path}. Quit and reopen Claude Desktop.")
+    print(chosen.advice)
 
 
 def claude_desktop_config(platform: str) -> Path:
@@ -71,12 +81,15 @@ def claude_desktop_config(platform: str) -> Path:
     return folder / "claude_desktop_config.json"
 
 
-def _entry(old: dict[str, Any]) -> dict[str, Any]:
-    """The command for this installation. Flags and variables that the user added are kept."""
+def _flags_of(entry: dict[str, Any]) -> list[str]:
+    args: list[str] = entry.get("args") or []
+    return args[args.index("serve") + 1 :] if "serve" in args else []
+
+
+def _entry(old: dict[str, Any], flags: list[str]) -> dict[str, Any]:
+    """The command for this installation. Variables that the user added are kept."""
     # -P keeps the client's working directory, which may hold anything, off the module path.
     args = ["-P", "-m", "onyx", "serve"]
-    old_args = old.get("args") or []
-    flags = old_args[old_args.index("serve") + 1 :] if "serve" in old_args else []
     entry = old | {"command": str(Path(sys.executable).absolute()), "args": args + flags}
     env = {name: os.environ[name] for name in _ENGINE_VARIABLES if os.environ.get(name)}
     if os.environ.get("ONYX_CONFIG_DIR") or os.environ.get("XDG_CONFIG_HOME"):

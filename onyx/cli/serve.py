@@ -17,7 +17,10 @@ from onyx.util.log import log, log_to_stderr
 
 def serve(
     project_root: Annotated[
-        list[Path] | None, typer.Option(help="Let calls work on copies of folders under this one.")
+        list[Path] | None, typer.Option(help="Let calls copy in files and folders under this one.")
+    ] = None,
+    folder: Annotated[
+        list[Path] | None, typer.Option(help="A root to add to those that images.toml has.")
     ] = None,
     output_dir: OutputDir = None,
     http: Annotated[
@@ -41,9 +44,11 @@ def serve(
     if wait:
         flags["limits"] = {"wait": wait}
     catalog = load_catalog(flags, lambda problem: log.warning("language skipped", problem=problem))
+    if folder:
+        catalog.settings = catalog.settings.with_roots(e.expanduser().absolute() for e in folder)
     if http:
         catalog.settings = catalog.settings.over_http()
-        if flags["files"] and not catalog.settings.http.host_files:
+        if (flags["files"] or folder) and not catalog.settings.http.host_files:
             log.warning(
                 "the host's files stay off over HTTP without host_files = true under [http]"
             )

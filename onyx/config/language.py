@@ -84,10 +84,23 @@ class DebianTable(Table):
 SystemPackage = Annotated[str, AfterValidator(_system_package)]
 
 
+class StackTable(Table):
+    enabled: Annotated[bool, Field(strict=True)] = True
+    system: tuple[SystemPackage, ...] = ()
+    wheels: tuple[str, ...] = ()
+
+
 class ExtrasTable(Table):
     system: tuple[SystemPackage, ...] = ()
     components: tuple[Annotated[str, Field(pattern=r"^\w[\w-]*$")], ...] = ()
     wheels: tuple[str, ...] = ()
+    stack: StackTable = StackTable()
+    """More of the same, which one key leaves out."""
+
+    def with_stack(self) -> Self:
+        stack = self.stack if self.stack.enabled else StackTable()
+        both = {"system": self.system + stack.system, "wheels": self.wheels + stack.wheels}
+        return self.model_copy(update=both)
 
 
 class Toolchain(Table):

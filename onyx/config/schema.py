@@ -1,5 +1,6 @@
 """Everything that images.toml may say. The defaults are in the bundled file, not here."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -176,6 +177,10 @@ class Settings(Table):
     def offers_packages(self) -> bool:
         """Whether calls may name packages. A pod has no network to fetch them, and no cache."""
         return self.packages.enabled and self.engine.backend == "docker"
+
+    def with_roots(self, more: Iterable[Path]) -> "Settings":
+        files = self.files.model_copy(update={"project_roots": (*self.files.project_roots, *more)})
+        return self.model_copy(update={"files": files})
 
     def over_http(self) -> "Settings":
         """The settings for remote callers: no host files, unless the operator allows them."""

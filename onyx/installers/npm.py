@@ -1,10 +1,20 @@
 """npm's packages, without their install scripts."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from onyx.config.schema import PackageSettings
 from onyx.installers.installer import HostSetup, Installer, options_in
+from onyx.util.scripts import read_script
+
+_PACKAGE = r"(?:@[\w.-]++/)?[\w.-]++"
+_IMPORT = rf"""\b(?:require\s*+\(|import\s*+\(?|from)\s*+\\?['"`]({_PACKAGE})[\w./-]*+\\?['"`]"""
+# What only looks like an import: comments, strings, and TypeScript's imports of types.
+_TEXT = r"""
+    //[^\n]*+ | /\*(?:[^*]|\*(?!/))*+
+    | \bimport\s++type\s[^'";]*+ | '(?:\\.|[^'\n])*+'? | "(?:\\.|[^"\n])*+"? | `(?:\\.|[^`])*+`?
+"""
 
 
 class Npm(Installer):
@@ -12,13 +22,28 @@ class Npm(Installer):
     requirement = r"((?:@\w[\w.-]*/)?[a-z0-9][\w.-]*)(?:@[\w^~<>=*][\w.^~<>=*|+ -]*)?"
     script = """
         [ ! -s certificates.pem ] || export NODE_EXTRA_CA_CERTS="$PWD/certificates.pem"
-        npm install --prefix=$draft --ignore-scripts --git=/bin/false --no-audit --no-fund \
+        NODE_OPTIONS="--require $PWD/registry_only.cjs" \\
+          npm install --prefix=$draft --ignore-scripts --git=/bin/false --no-audit --no-fund \
           --no-update-notifier --fetch-retries=0 -- "$@"
         ln -s node_modules/.bin $draft/bin
     """
+    files = {"registry_only.cjs": read_script(__package__, "scripts/registry_only.cjs")}
+    sources = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
     links = {"node_modules": "/onyx/packages/node_modules"}
     error, unknown = "npm (ERR!|error)", "E404|ETARGET"
+    by_url = "is named by URL|EALLOW(REMOTE|GIT)"
     unreachable = "ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|CERT"
+
+    def imported(self, code: str, *, script: bool) -> Iterable[str]:
+        return re.findall(_IMPORT if script else f"{_IMPORT} | {_TEXT}", code, re.VERBOSE)
+
+    def own_files(self, name: str) -> str:
+        return rf"/node_modules/{re.escape(name)}(/|\.js$)"
+
+    def tidy(self, spec: str) -> str:
+        """Takes a well-known package's file, such as csv-parse/sync, for the package."""
+        inside = re.fullmatch(rf"({_PACKAGE})(?:/\w[\w-]*+)++", spec := spec.strip())
+        return inside[1] if inside and inside[1] in self.providers else spec
 
     def host_setup(self, settings: PackageSettings, environment: Mapping[str, str]) -> HostSetup:
         own = _npmrc() | options_in(environment, "npm_config_")

@@ -1,9 +1,9 @@
-"""PyPI's packages, as prebuilt wheels."""
+"""PyPI's packages, as wheels. One that has none is built first, offline."""
 
 import configparser
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,32 +12,59 @@ from platformdirs import user_config_path
 
 from onyx.config.schema import PackageSettings
 from onyx.installers.installer import HostSetup, Installer, options_in
+from onyx.installers.python_source import imports_in, requirements_in
+from onyx.model import Extras
+from onyx.util.scripts import read_script
 
 _CONDITION = r"(?:===?|~=|!=|<=?|>=?)[\w.*+!-]+"
+_MARKER = r""" ?; ?[a-z_]+(?:[=<>~!]+| in | not in )[\w .'"=<>~!()-]+"""
 
-# pip, unable to start a process: --only-binary alone lets it build what a wheel names by URL.
-_WHEELS_ONLY = """
-import runpy, sys
-def refuse_processes(event, _):
-    if event == "subprocess.Popen":
-        raise PermissionError("Onyx installs wheels only and builds nothing from source")
-sys.addaudithook(refuse_processes)
-runpy.run_module("pip", run_name="__main__", alter_sys=True)
-"""
 _INSTALL = """
 [ ! -s certificates.pem ] || export PIP_CERT="$PWD/certificates.pem"
-python3 wheels_only.py install --only-binary=:all: --target=$draft --no-cache-dir --no-input \
-  --disable-pip-version-check --progress-bar=off --retries=2"""
+mkdir -p built
+pip_install() {
+  python3 wheels_only.py install --only-binary=:all: --target=$draft --find-links=built \\
+    --no-cache-dir --no-input --disable-pip-version-check --no-warn-conflicts --progress-bar=off \\
+    --retries=2 "$@"
+}
+"""
+_FETCH = """
+pip_install -- "$@" || {
+  [ $? = 3 ] && mv source requires.txt /tmp && pip_install -r /tmp/requires.txt || exit 1
+  mv /tmp/source $draft/.source
+  exit 3
+}
+"""
+_BUILD = """
+PYTHONPATH=$PWD PATH=$PATH:$PWD/bin python3 -m pip wheel --no-build-isolation --no-deps \\
+  --no-index --no-cache-dir --disable-pip-version-check --wheel-dir=/tmp/built .source/* >&2
+cat /tmp/built/*.whl
+"""
 
 
 class Pip(Installer):
     name, registry, examples = "pip", "PyPI", '"pandas" or "numpy==2.2.*"'
-    requirement = rf"([a-z0-9][\w.-]*)(?:\[[\w.,-]+\])?(?:{_CONDITION}(?:,{_CONDITION})*)?"
-    script = f'{_INSTALL} -- "$@"'
-    probe = f'{_INSTALL} --dry-run --python-version="$version" -- "$@"'
-    files = {"wheels_only.py": _WHEELS_ONLY}
+    requirement = (
+        rf"([a-z0-9][\w.-]*)(?:\[[\w.,-]+\])?(?:{_CONDITION}(?:,{_CONDITION})*)?(?:{_MARKER})?"
+    )
+    script, build = _INSTALL + _FETCH, _BUILD
+    probe = _INSTALL + 'pip_install --dry-run --python-version="$version" -- "$@" || [ $? = 3 ]'
+    files = {"wheels_only.py": read_script(__package__, "scripts/wheels_only.py")}
+    sources = (".py",)
     progress = r"(?:Collecting|Installing collected) [\w.-]+"
     error, unreachable, unknown = "ERROR", r"Retrying \(|SSLError|CERT", "No matching distribution"
+
+    def imported(self, code: str, *, script: bool) -> Iterable[str]:
+        return imports_in(code, script=script)
+
+    def own_files(self, name: str) -> str:
+        return rf"/{name.replace('.', '/')}(/.*)?\.py$"
+
+    def declared(self, code: str) -> list[str]:
+        return requirements_in(code)
+
+    def in_image(self, extras: Extras) -> set[str]:
+        return {self.canonical(re.split(r"[^\w.-]", spec)[0]) for spec in extras.wheels}
 
     def canonical(self, name: str) -> str:
         return re.sub(r"[-_.]+", "-", name).lower()

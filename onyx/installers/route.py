@@ -14,7 +14,7 @@ from onyx.model import File, Route, Unavailable
 from onyx.util.scripts import read_script
 
 _PROXIES = ("https_proxy", "http_proxy", "no_proxy")
-_SCRIPTS = {name: read_script(__package__, name) for name in ("route.sh", "relay.pl")}
+_SCRIPTS = {name: read_script(__package__, f"scripts/{name}") for name in ("route.sh", "relay.pl")}
 
 
 def route_for_extras(settings: PackageSettings) -> Route:

@@ -125,6 +125,15 @@ class Language:
         return self.installer.parse(self.settings.packages) if self.installer else {}
 
     @cached_property
+    def preinstalled(self) -> set[str]:
+        """The packages that its image has."""
+        return self.installer.in_image(self.image.extras) if self.installer else set()
+
+    def lacking(self, packages: Mapping[str, str]) -> dict[str, str]:
+        """Those that have to be fetched: all but the image's own, named without a version."""
+        return {name: spec for name, spec in packages.items() if spec not in self.preinstalled}
+
+    @cached_property
     def image(self) -> ImageSpec:
         dockerfile, table = self.settings.dockerfile, self.settings.debian
         debian = DebianRecipe(table.suite, table.packages) if table else None
@@ -132,7 +141,7 @@ class Language:
             image = ImageSpec.to_build(self.name, dockerfile, read_text(dockerfile), debian)
         else:
             image = ImageSpec(self.name, self.settings.image or "", debian=debian)
-        extras = self.settings.extras
+        extras = self.settings.extras.with_stack()
         system = tuple(sorted({*extras.system, *self.settings.system}))
         return replace(
             image,

@@ -1,5 +1,6 @@
 """The plain data that the layers pass to each other. It depends on none of them."""
 
+from onyx.model.archive import Archive, pack
 from onyx.model.errors import (
     BadRequest,
     ConfigError,
@@ -14,7 +15,7 @@ from onyx.model.errors import (
     explain,
     needs_extra,
 )
-from onyx.model.files import FOLDER, File, FileInfo, as_text, digest, link_to, pack, relative_path
+from onyx.model.files import FOLDER, File, FileInfo, as_text, digest, link_to, relative_path
 from onyx.model.result import OnDisk, OutputFile, Result, SessionState, Status
 from onyx.model.specs import (
     ContainerSpec,

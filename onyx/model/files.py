@@ -1,15 +1,13 @@
 """Files on their way into a sandbox, and what is known of those inside one."""
 
 import hashlib
-import io
 import re
-import tarfile
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
-_TAR_TYPES = {"folder": tarfile.DIRTYPE, "link": tarfile.SYMTYPE, "pipe": tarfile.FIFOTYPE}
+_BLOCK = 2**20
 
 
 @dataclass(frozen=True)
@@ -22,6 +20,18 @@ class File:
     @property
     def executable(self) -> bool:
         return bool(self.mode & 0o100)
+
+    @property
+    def size(self) -> int:
+        return len(self.content)
+
+    @property
+    def digest(self) -> str:
+        return digest(self.content)
+
+    def blocks(self) -> Iterator[bytes]:
+        """The content, a part at a time."""
+        return (self.content[at : at + _BLOCK] for at in range(0, self.size, _BLOCK))
 
 
 FOLDER = File(mode=0o755, kind="folder")
@@ -39,7 +49,7 @@ class FileInfo:
 
     @classmethod
     def of(cls, path: str, file: File) -> "FileInfo":
-        return cls(path, len(file.content), digest(file.content), file.executable)
+        return cls(path, file.size, file.digest, file.executable)
 
     def same_as(self, other: "FileInfo | None") -> bool:
         """Compares by content, or by size where that is all that is known."""
@@ -75,15 +85,3 @@ def relative_path(name: str) -> str:
 
 def link_to(target: str) -> File:
     return File(kind="link", link=target)
-
-
-def pack(files: Mapping[str, File]) -> bytes:
-    """Makes a tar archive. Onyx never reads one, so a sandbox cannot send it a hostile one."""
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar:
-        for path, file in files.items():
-            entry = tarfile.TarInfo(path.lstrip("/"))
-            entry.size, entry.mode = len(file.content), file.mode
-            entry.type, entry.linkname = _TAR_TYPES.get(file.kind, tarfile.REGTYPE), file.link
-            tar.addfile(entry, io.BytesIO(file.content))
-    return buffer.getvalue()

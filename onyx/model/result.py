@@ -83,8 +83,10 @@ class Result:
     files: list[OutputFile] = field(default_factory=list)
     """New or changed, by path."""
     pictures: list[OutputFile] = field(default_factory=list)
-    """Figures, and PNG and JPEG files, each once."""
+    """Figures, and PNG, JPEG, GIF and WebP files, each once."""
     session: SessionState | None = None
     diff: str | None = None
     """What the run changed in the project."""
     warnings: list[str] = field(default_factory=list)
+    _screens: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+    """Each stream with a redrawn line once and no escape codes, for the text that a model reads."""

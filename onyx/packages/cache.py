@@ -22,6 +22,7 @@ from onyx.model import (
     SandboxSpec,
     Unavailable,
 )
+from onyx.packages.builder import BuildFailed, build
 from onyx.sandbox.connection import Output, ignore
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.capture import Capture
@@ -33,6 +34,7 @@ from onyx.util.units import GIB, KIB, MIB
 _RESERVE = 10  # A sandbox is still to be started.
 _FETCH_SECONDS = 600
 _AT_ONCE = 2
+_NEEDS_BUILDING, _MOST_BUILDS = 3, 10
 _SCRIPTS = {name: File(read_script(__package__, name).encode()) for name in ("fetch.sh", "look.sh")}
 
 
@@ -63,14 +65,14 @@ class PackageCache:
 
         Raises `NeedsVersion` if only another version of the language can have them.
         """
-        specs = sorted(packages.values())
+        specs = _specs(language, packages)
         name = _set_name(language, specs)
         if name in self._refused:
             raise self._refused[name].with_traceback(None)
         if name not in self._present:
             # What images.toml lists must stay, since the registry may be out of reach later.
-            pin = language.image.label if packages == language.packages else ""
-            fetch = partial(self._fetch, language, specs, name, pin)
+            pin = language.image.label if specs == _specs(language, language.packages) else ""
+            fetch = partial(self._fetch, language, packages, name, pin)
             await self._downloads.wait(name, ", ".join(specs), fetch, deadline)
         return name
 
@@ -89,17 +91,17 @@ class PackageCache:
         await self._downloads.close()
 
     async def _fetch(
-        self, language: Language, specs: list[str], name: str, pin: str, download: Download
+        self,
+        language: Language,
+        packages: Mapping[str, str],
+        name: str,
+        pin: str,
+        download: Download,
     ) -> None:
-        installer = language.installer
+        installer, specs = language.installer, _specs(language, packages)
         assert installer
-        route, said = route_for(installer, self._settings), Capture(8 * KIB)
+        route = route_for(installer, self._settings)
         argv = ["sh", "fetch.sh", name, str(self._settings.cache // KIB), pin, *specs]
-
-        def listen(data: bytes) -> None:
-            said.write(data)
-            if installer.progress and (steps := re.findall(installer.progress.encode(), data)):
-                download.status = steps[-1].decode()
 
         download.status = f"Fetching {download.what}"
         async with self._slots:
@@ -107,30 +109,55 @@ class PackageCache:
             try:
                 files = {**route.files, **_SCRIPTS}
                 await sandbox.write({f"/workspace/{path}": each for path, each in files.items()})
-                outcome = await sandbox.run(argv, _FETCH_SECONDS, Output(listen, listen, 16 * MIB))
-                if outcome.ending != "exit":
-                    raise installer.failure(specs, f"ERROR: {outcome.ending}")
-                if outcome.exit_code:
-                    raise await self._explain(sandbox, language, specs, said.text())
+                if said := await self._install(sandbox, language, argv, download):
+                    raise await self._explain(sandbox, language, packages, said)
             except SandboxError as error:
                 raise Unavailable(f"Fetching packages was cut short: {error}.") from None
             finally:
                 sandbox.discard()
         self._present.add(name)
 
+    async def _install(
+        self, fetcher: Sandbox, language: Language, argv: list[str], download: Download
+    ) -> str | None:
+        """Runs fetch.sh, and again after each build that it asks for. Says what failed, if any."""
+        assert language.installer
+        progress, unbuilt = language.installer.progress, ""
+
+        def listen(data: bytes) -> None:
+            said.write(data)
+            if progress and (steps := re.findall(progress.encode(), data)):
+                download.status = steps[-1].decode()
+
+        for _ in range(_MOST_BUILDS + 1):
+            said = Capture(8 * KIB)
+            outcome = await fetcher.run(argv, _FETCH_SECONDS, Output(listen, listen, 16 * MIB))
+            if outcome.ending != "exit":
+                return f"ERROR: {outcome.ending}"
+            wanted = re.search(r"^Needs building: (\w[\w.+!-]*)$", said.text(), re.MULTILINE)
+            if not (outcome.exit_code == _NEEDS_BUILDING and wanted):
+                return f"{unbuilt}{said.text()}\n" if outcome.exit_code else None
+            download.status, place = f"Building {wanted[1]}", f"/workspace/built/{wanted[1]}"
+            try:
+                await fetcher.write({place: await build(self._backend, language, fetcher)})
+            except BuildFailed as failure:  # The installer may find a way without it.
+                unbuilt += f"ERROR: {wanted[1].partition('-')[0]} {failure}\n"
+        return f"ERROR: More than {_MOST_BUILDS} of them would have to be built from source."
+
     async def _explain(
-        self, fetcher: Sandbox, language: Language, specs: list[str], said: str
+        self, fetcher: Sandbox, language: Language, packages: Mapping[str, str], said: str
     ) -> Exception:
         """The error for a failed fetch, once it is known whether another version would do."""
         assert language.installer
-        error = language.installer.failure(specs, said)
+        error = language.installer.failure(_specs(language, packages), said)
         online = not re.search(language.installer.unreachable, said)
         for other in language.versions.values():
+            specs = _specs(other, packages)
             argv = ["sh", "look.sh", _set_name(other, specs), other.variant * online, *specs]
             if (await fetcher.run(argv, _FETCH_SECONDS, Output(ignore, ignore))).exit_code == 0:
                 needs = NeedsVersion(other, error)
                 if online:
-                    self._refused[_set_name(language, specs)] = needs
+                    self._refused[_set_name(language, _specs(language, packages))] = needs
                 return needs
         return error
 
@@ -148,6 +175,12 @@ class PackageCache:
         return replace(spec, container=container)
 
 
+def _specs(language: Language, packages: Mapping[str, str]) -> list[str]:
+    return sorted(language.lacking(packages).values())
+
+
 def _set_name(language: Language, specs: list[str]) -> str:
-    identity = repr([language.executor.installer, language.image.base, specs])
+    """A set leaves out the dependencies that the image has, so it is that image's alone."""
+    image = language.image
+    identity = repr([language.executor.installer, image.base, specs, *image.extras.wheels])
     return hashlib.sha256(identity.encode()).hexdigest()[:16]

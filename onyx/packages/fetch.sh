@@ -20,6 +20,7 @@ make_room() {
   done
 }
 
+rm -rf $draft
 mkdir -p $cache/sets $cache/pins $draft
 [ -z "$pin" ] || echo "$name" >"$cache/pins/$pin"
 if [ ! -d "$cache/sets/$name" ]; then

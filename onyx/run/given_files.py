@@ -6,25 +6,47 @@ from pathlib import PurePosixPath
 
 from onyx.model import BadRequest, File, relative_path
 
-_FORM = '`files` maps each relative path to text or to {"base64": "..."}'
+_FORM = '`files` maps each relative path to text, to {"base64": "..."} or to {"path": "..."}'
 
 
-def parse_files(value: object, most: int) -> dict[str, File]:
+def parse_files(value: object, most: int) -> tuple[dict[str, File], dict[str, str]]:
+    """The files that came with their content, and the host's path for each of the others."""
     if not isinstance(value, Mapping) or not all(isinstance(name, str) for name in value):
         raise BadRequest(f"{_FORM}.")
     if len(value) > most:
         raise BadRequest(f"`files` has {len(value):,} files, and the limit is {most:,}.")
-    files: dict[str, File] = {}
+    files, host_paths = dict[str, File](), dict[str, str]()
     for name, given in value.items():
-        path, content = _path(name), _content(name, given)
-        if path in files:
+        on_host = _host_path(given)
+        # A folder may be named as one, and its files may go at the top.
+        path = (
+            "." if on_host and name in (".", "./") else _path(name.rstrip("/") if on_host else name)
+        )
+        if path in files or path in host_paths:
             raise BadRequest(f"`files` names {path!r} twice.")
-        files[path] = File(content, 0o755 if content.startswith(b"#!") else 0o644)
+        if on_host:
+            host_paths[path] = on_host
+        else:
+            content = _content(name, given)
+            files[path] = File(content, 0o755 if content.startswith(b"#!") else 0o644)
+    check_folders(files)
+    return files, host_paths
+
+
+def check_folders(files: Mapping[str, File]) -> None:
+    """Raises if a file's name is also that of a folder which another is in."""
     for path in files:
         for folder in map(str, PurePosixPath(path).parents):
             if folder in files:
                 raise BadRequest(f"`files` has {folder!r} both as a file and as a folder.")
-    return files
+
+
+def _host_path(given: object) -> str | None:
+    match given:
+        case {"path": str(path), **rest} if not rest:
+            encode("path", path)
+            return path.strip().strip('"') or "."  # Windows copies a path with quotes around it.
+    return None
 
 
 def _path(name: str) -> str:
@@ -46,7 +68,7 @@ def _content(name: str, given: object) -> bytes:
                 return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
             except ValueError:
                 raise BadRequest(f"{name!r} in `files` is not valid base64.") from None
-    raise BadRequest(f"{_FORM}, and {name!r} has neither.")
+    raise BadRequest(f"{_FORM}, and {name!r} has none of these.")
 
 
 def encode(name: str, value: str) -> bytes:

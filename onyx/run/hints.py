@@ -3,9 +3,11 @@
 import json
 import re
 
+from onyx.config.schema import Settings
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import Status
+from onyx.run.missing import file_hint, package_hint
 from onyx.run.request import Request
 from onyx.util.units import show_size
 
@@ -14,7 +16,6 @@ _NO_NETWORK = (
     r"|EAI_AGAIN|ENETUNREACH|ENOTFOUND|UnknownHostException|failed to lookup address"
     r"|dial (?:tcp|udp).{0,200}network is unreachable|dial tcp: lookup"
 )
-_NO_MODULE = r"No module named '|Cannot find (?:module|package) '[^./]"
 _NO_LIBRARY = (
     r"package [\w.]+ does not exist|undeclared crate|can't find crate|might be missing crate"
     r"|unlinked crate|fatal error: [\w+]+[/.][\w/.+]+: No such file"
@@ -24,6 +25,7 @@ _NO_FORK = (
     r"(?:fork|Errno 11\]).{0,20}Resource temporarily unavailable|can't start new thread"
     r"|unable to create native thread|Cannot fork"
 )
+_NO_MAGIC = r"\n    (%%?\w|\w++ = !).*\n +\^\nSyntaxError"
 _NO_MAIN = r"undefined reference to .main'|`main` function not found|function main is undeclared"
 _NO_COMMAND = (
     r"sh: (?:line )?\d+: (?:exec: )?([\w.+-]+): (?:command )?not found",
@@ -56,7 +58,14 @@ def retry_on(version: Language, request: Request) -> str:
 
 
 def hint_for(
-    request: Request, status: Status, errors: str, *, resumed: bool, ran: bool, printed: bool
+    request: Request,
+    status: Status,
+    errors: str,
+    settings: Settings,
+    *,
+    resumed: bool,
+    ran: bool,
+    printed: bool,
 ) -> str | None:
     """Picks the hint. `errors` is what the compiler and the program's stderr said."""
     if status in ("ok", "stopped"):
@@ -65,15 +74,26 @@ def hint_for(
     for name, other in language.versions.items():
         if any(pattern.search(errors) for pattern in language.settings.versions[name].suggest_on):
             return f"Code for {other.version} can fail like this. {retry_on(other, request)}"
-    install = " Name its package in `packages`." if request.language.installer else ""
+    if hint := package_hint(request, errors, settings):
+        return hint
+    takes_packages = bool(language.installer and settings.offers_packages)
+    install = " Name its package in `packages`." * takes_packages
     hints = {
-        _NO_NETWORK: "The sandbox has no network. Pass data in `files`, libraries in `packages`.",
-        _NO_MODULE: f"That module is not installed.{install}",
+        _NO_NETWORK: "The sandbox has no network. Pass data in `files`"
+        + (", libraries in `packages`." if takes_packages else "."),
+        _NO_MAGIC: "That magic does not work here. Use plain Python.",
+        r"[Kk]aleido": "Plotly cannot make a picture here. Use `show()` for HTML, or matplotlib.",
         r"sh: line \d+: [\w.+-]+: command not found": f"That command is not installed.{install}",
         r"ReferenceError: (describe|it|test) is not defined": 'Import it from "node:test".',
         _NO_LIBRARY: "Only the standard library is installed.",
-        r"No space left on device": f"The workspace and /tmp hold {show_size(limits.disk)} each.",
-        r"Read-only file system": f"Only {request.language.workdir} and /tmp are writable.",
+        r"No space left on device": (
+            f"The workspace and /tmp hold {show_size(limits.disk)} each. Delete files that are no "
+            "longer needed, or have the operator raise `disk`."
+        ),
+        r"Read-only file system": (
+            f"Only the working directory, {language.workdir}, and /tmp are writable. "
+            "Files in the working directory come back."
+        ),
         _NO_FORK: f"At most {limits.processes} processes and threads can exist at once.",
         r"std::bad_alloc|memory allocation of \d+ bytes failed": (
             f"An allocation failed. The memory limit is {show_size(limits.memory)}."
@@ -88,13 +108,11 @@ def hint_for(
         hints[r"NameError: name|ReferenceError: \S+ is not defined"] = (
             "Nothing carries over from an earlier call unless both name the same `session`."
         )
-    if not resumed and not request.project:
-        hints[r"FileNotFoundError|ENOENT|FileNotFoundException|NoSuchFileException"] = (
-            "The sandbox starts empty and cannot see the user's disk. Pass the file in `files`."
-        )
     for pattern, hint in hints.items():
         if re.search(pattern, errors):
             return hint
+    if hint := file_hint(request, errors, settings, resumed=resumed):
+        return hint
     if "sync_with_stdio" in request.code and ran and not printed:
         return "With sync_with_stdio(false), output that was not flushed is lost."
     if status == "timeout" and ran and request.timeout < limits.max_timeout:

@@ -2,29 +2,25 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from onyx.backends import Backend
 from onyx.languages.catalog import Catalog
 from onyx.model import (
-    BadRequest,
     DriverRefused,
     EngineLost,
     SandboxLost,
-    SandboxSpec,
     SessionState,
     link_to,
 )
-from onyx.packages.cache import NeedsVersion, PackageCache
-from onyx.run.hints import retry_on
 from onyx.run.plan import Plan, plan_for
 from onyx.run.pool import Pool
 from onyx.run.request import Request
 from onyx.run.scheduler import Scheduler
 from onyx.run.sessions import Session, Sessions
+from onyx.run.supply import Supplier
 from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline
-from onyx.util.words import short_list
+from onyx.workspace.output_dir import OutputFolder
 from onyx.workspace.project import Project
 from onyx.workspace.workspace import Workspace
 
@@ -39,6 +35,7 @@ class Lease:
     plan: Plan
     warnings: list[str] = field(default_factory=list)
     session: SessionState | None = None
+    folder: OutputFolder = field(default_factory=OutputFolder)
     summary: str = ""
     """The run's, once it has one. A session quotes it if the run lost it files or variables."""
 
@@ -46,8 +43,7 @@ class Lease:
 @dataclass(frozen=True)
 class Leases:
     catalog: Catalog
-    backend: Backend
-    packages: PackageCache
+    supplier: Supplier
     scheduler: Scheduler
     pool: Pool
     sessions: Sessions
@@ -59,29 +55,10 @@ class Leases:
             async with form(request, deadline) as lease:
                 yield lease
 
-    def spec_for(self, request: Request) -> SandboxSpec:
-        """The sandbox for a call. Only one that may need the package cache gets to see it."""
-        spec = request.language.sandbox
-        may_add = request.session and self.catalog.settings.offers_packages
-        if request.all_packages or (may_add and request.language.installer):
-            return self.packages.mounted_in(spec)
-        return spec
-
-    async def provide(self, request: Request, deadline: Deadline) -> Request:
-        """Gets the image and the packages. They may move the request to another version."""
-        language = request.language
-        await self.backend.provide(self.spec_for(request).container, deadline)
-        try:
-            if request.all_packages:
-                await self.packages.provide(language, request.all_packages, deadline)
-        except NeedsVersion as needs:
-            return await self.provide(_moved(request, needs), deadline)
-        return request
-
     @asynccontextmanager
     async def _one_shot(self, request: Request, deadline: Deadline) -> AsyncIterator[Lease]:
         """Uses a new sandbox, and destroys it."""
-        async with self._admitted(request, deadline) as request:
+        async with self._admitted(request, None, deadline) as request:
             lease = await self._send_to_new(request, deadline)
             try:
                 yield lease
@@ -93,21 +70,24 @@ class Leases:
         """Uses the session's sandbox, or a new one if it has none, and leaves it to the session."""
         async with self.sessions.hold(request, deadline) as session:
             request = session.continued_by(request)
-            async with self._admitted(request, deadline) as request:
+            async with self._admitted(request, session.workspace, deadline) as request:
                 with session.ending_on_failure():
                     lease = await self._send_to_session(session, request, deadline)
                     session.begin_call(request, lease.workspace)
-                    lease.session = session.state
+                    lease.session, lease.folder = session.state, session.folder
                     lease.warnings[:0] = filter(None, [session.loss])
                     yield lease
                     await session.finish_call(lease.plan.keep_runtime, lease.summary)
 
     @asynccontextmanager
-    async def _admitted(self, request: Request, deadline: Deadline) -> AsyncIterator[Request]:
+    async def _admitted(
+        self, request: Request, workspace: Workspace | None, deadline: Deadline
+    ) -> AsyncIterator[Request]:
         """Provides for the request, and then holds one of the scheduler's places."""
+        request = await self.supplier.with_host_files(request)
         async with deadline.limit(lambda: "The engine is still being checked. Call again."):
-            capacity = await self.backend.connect()
-        request = await self.provide(request, deadline)
+            capacity = await self.supplier.backend.connect()
+        request = await self.supplier.provide_with_imports(request, workspace, deadline)
         async with self.scheduler.turn(request.caller, request.language.limits, capacity, deadline):
             yield request
 
@@ -136,7 +116,9 @@ class Leases:
         project = await in_thread(Project, root, request.language.limits) if root else None
         for _ in range(self.catalog.settings.pool.size + 2):
             async with deadline.limit(lambda: "The sandbox is slow to start. Call again."):
-                workspace = Workspace(await self.pool.take(self.spec_for(request)), project)
+                workspace = Workspace(
+                    await self.pool.take(self.supplier.spec_for(request)), project
+                )
             try:
                 with workspace.sandbox.discarded_on_failure():
                     await workspace.add(project.files if project else {})
@@ -154,8 +136,8 @@ class Leases:
         self, request: Request, workspace: Workspace, deadline: Deadline, number: int
     ) -> Lease:
         language, sandbox = request.language, workspace.sandbox
-        if request.all_packages and language.installer:
-            await self.packages.link(sandbox, language, request.all_packages, deadline)
+        if request.cached_packages and language.installer:
+            await self.supplier.packages.link(sandbox, language, request.all_packages, deadline)
             for path in language.installer.links.keys() - workspace.links:
                 with suppress(DriverRefused):  # The workspace has its own.
                     await workspace.add({path: link_to(language.installer.links[path])})
@@ -166,17 +148,3 @@ class Leases:
             await sandbox.write_stdin(request.input.stdin)
         deadline.raise_if_stopped()
         return Lease(request, workspace, plan, [*language.warnings, *request.warnings])
-
-
-def _moved(request: Request, needs: NeedsVersion) -> Request:
-    """The request on the version that has its packages, unless it has to stay where it is."""
-    other = needs.language
-    if request.version_is_fixed:
-        raise BadRequest(
-            f"{str(needs.error).rstrip()}\n{other.version} has them. {retry_on(other, request)}"
-        )
-    warning = (
-        f"It ran on {other.version}, since {request.language.version} "
-        f"cannot have {short_list(list(request.all_packages.values()))}."
-    )
-    return replace(request, language=other, warnings=(*request.warnings, warning))

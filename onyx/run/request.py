@@ -11,15 +11,14 @@ from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import BadRequest, File
 from onyx.run.given_files import encode, parse_files
+from onyx.run.needs import named_packages
 from onyx.util.units import KIB, show_size
 from onyx.util.words import short_list, suggest
 from onyx.workspace.roots import locate
 
 _ARGS_BYTES = 100 * KIB  # Linux takes 128 KiB for one argument.
-_MOST_PACKAGES = 1000
 _OPENING_FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`]*")
 _SWITCHES = {
-    "packages": "`enabled` under [packages] in images.toml, on the Docker backend",
     "session": "`most` under [sessions] in images.toml",
     "project": "--project-root, or `project_roots` under [files] in images.toml",
 }
@@ -31,9 +30,17 @@ class Input:
 
     stdin: bytes = b""
     files: Mapping[str, File] = field(default_factory=dict)
+    host_paths: Mapping[str, str] = field(default_factory=dict)
+    """For each name, the path that is to be found on the host and then join `files`."""
 
     def __post_init__(self) -> None:
         self.had_stdin = bool(self.stdin)
+        self.names = set(self.files)
+
+    def add(self, files: Mapping[str, File]) -> None:
+        """Takes in more files. One that came with its content wins over one of these."""
+        self.files = {**files, **self.files}
+        self.names = set(self.files)
 
     def release(self) -> None:
         self.stdin, self.files = b"", {}
@@ -61,6 +68,11 @@ class Request:
     def all_packages(self) -> dict[str, str]:
         return {**self.language.packages, **self.packages}
 
+    @property
+    def cached_packages(self) -> dict[str, str]:
+        """Those of them that come from the cache, and not with the image."""
+        return self.language.lacking(self.all_packages)
+
 
 def offered(settings: Settings) -> list[str]:
     """The arguments that are switched on."""
@@ -84,8 +96,10 @@ def parse_request(
 
     stdin = given.get("stdin", b"")
     stdin = stdin if isinstance(stdin, bytes) else encode("stdin", _text("stdin", stdin))
-    files = parse_files(given.get("files") or {}, limits.files)
-    _check_expected(files, language)
+    files, host_paths = parse_files(given.get("files") or {}, limits.files)
+    _check_expected({*files, *host_paths}, language)
+    if host_paths and not catalog.settings.files.project_roots:
+        raise _switched_off("A `path` in `files`", "project")
     size = len(stdin) + sum(len(file.content) for file in files.values())
     _check_size("`stdin` with `files`" if files else "`stdin`", size, limits.input)
 
@@ -93,18 +107,20 @@ def parse_request(
     clamped = [f"The timeout was lowered to the maximum, {limits.max_timeout:g} s."]
     session, project = (_text(key, given.get(key, "")).strip() for key in ("session", "project"))
     _check_size("`session`", len(encode("session", session)), 200)
+    code, shell = _code(given["code"], limits), _flag("shell", given.get("shell", False))
+    specs = _strings("packages", given.get("packages"))
     return Request(
         language,
-        _code(given["code"], limits),
+        code,
         min(timeout, limits.max_timeout),
-        Input(stdin, files),
+        Input(stdin, files, host_paths),
         _args(given.get("args")),
-        _packages(given.get("packages"), language, catalog),
+        named_packages(specs, "" if shell else code, language, catalog),
         session or None,
         locate(project, catalog.settings.files.project_roots) if project else None,
         tuple(clamped if timeout > limits.max_timeout else ()),
         caller,
-        _flag("shell", given.get("shell", False)),
+        shell,
         bool(version),
     )
 
@@ -119,13 +135,11 @@ def unwrap(code: str) -> str:
 
 def _given(arguments: Mapping[str, object], names: list[str]) -> dict[str, object]:
     """The arguments that have a value. One that can be switched off has none if it is empty."""
-    empty = {name for name in _SWITCHES if arguments.get(name) in ("", [], ())}
+    empty = {name for name in (*_SWITCHES, "packages") if arguments.get(name) in ("", [], ())}
     given = {key: arguments[key] for key in arguments.keys() - empty if arguments[key] is not None}
-    for name in given.keys() - names:
+    for name in given.keys() - names - {"packages"}:  # Those of the image may always be named.
         if name in _SWITCHES:
-            raise BadRequest(
-                f"`{name}` is switched off. The operator turns it on with {_SWITCHES[name]}."
-            )
+            raise _switched_off(f"`{name}`", name)
         raise BadRequest(
             f"There is no argument {name[:100]!r}.{suggest(name, names)} "
             f"The arguments are: {', '.join(names)}."
@@ -136,6 +150,10 @@ def _given(arguments: Mapping[str, object], names: list[str]) -> dict[str, objec
     return given
 
 
+def _switched_off(what: str, switch: str) -> BadRequest:
+    return BadRequest(f"{what} is switched off. The operator turns it on with {_SWITCHES[switch]}.")
+
+
 def _code(value: object, limits: Limits) -> str:
     code = _text("code", value)
     _check_size("`code`", len(encode("code", code)), limits.code)
@@ -144,12 +162,12 @@ def _code(value: object, limits: Limits) -> str:
     return code
 
 
-def _check_expected(files: Mapping[str, File], language: Language) -> None:
+def _check_expected(files: set[str], language: Language) -> None:
     required = language.required_files
     if missing := [name for name in required if name not in files]:
         needs = (f"{name} ({required[name]})" if required[name] else name for name in missing)
         raise BadRequest(f"{language.name} needs these in `files`: {', '.join(needs)}.")
-    if not language.takes_other_files and (extra := sorted(files.keys() - required.keys())):
+    if not language.takes_other_files and (extra := sorted(files - required.keys())):
         raise BadRequest(f"{language.name} takes no additional files, so not {short_list(extra)}.")
 
 
@@ -159,25 +177,6 @@ def _args(value: object) -> tuple[str, ...]:
     if any("\0" in arg for arg in args):
         raise BadRequest("`args` cannot hold a NUL character. Pass such data in `stdin`.")
     return args
-
-
-def _packages(value: object, language: Language, catalog: Catalog) -> dict[str, str]:
-    if not (specs := _strings("packages", value)):
-        return {}
-    if len(specs) > _MOST_PACKAGES:
-        raise BadRequest(f"`packages` has {len(specs):,} names; the limit is {_MOST_PACKAGES:,}.")
-    if not (installer := language.installer):
-        able = ", ".join(each.name for each in catalog if each.installer)
-        raise BadRequest(
-            f"{language.name} takes no `packages`; only these do: {able}. "
-            "Pass a library's source in `files` instead."
-        )
-    # A name that images.toml lists is there already, in the version that the operator chose.
-    wanted = installer.parse(specs)
-    wanted = {name: spec for name, spec in wanted.items() if spec not in language.packages}
-    if (allowed := catalog.settings.packages.allow) is not None:
-        installer.check_allowed(wanted, allowed)
-    return wanted
 
 
 def _timeout(value: object) -> float:

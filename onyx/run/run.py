@@ -18,6 +18,7 @@ from onyx.sandbox.connection import Output
 from onyx.sandbox.step import Outcome
 from onyx.util.capture import Capture
 from onyx.util.deadline import Deadline
+from onyx.util.screen import Screen
 from onyx.workspace.outputs import Outputs, Storage, collect_outputs
 
 Progress = Callable[[str], Awaitable[None]]
@@ -29,6 +30,19 @@ class _Streams(TypedDict):
     stderr: str
     compile_output: str
     truncated: bool
+    _screens: dict[str, str]
+
+
+class _Stream(Capture):
+    """Keeps a stream both as it was written and as it would look."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(limit)
+        self.screen = Screen(limit)
+
+    def write(self, data: bytes) -> None:
+        super().write(data)
+        self.screen.write(data)
 
 
 class Run(AbstractContextManager["Run"]):
@@ -47,7 +61,7 @@ class Run(AbstractContextManager["Run"]):
         live: Output | None = None,
     ) -> None:
         self.request, self.deadline, limits = request, deadline, request.language.limits
-        self.stdout, self.stderr, self.compile_output = (Capture(limits.output) for _ in range(3))
+        self.stdout, self.stderr, self.compile_output = (_Stream(limits.output) for _ in range(3))
         self._output = live or Output(self.stdout.write, self.stderr.write, limits.max_output)
         self._was_sent = self._was_aborted = False
         self.input_released = asyncio.Future[None]()
@@ -143,7 +157,7 @@ class Run(AbstractContextManager["Run"]):
             try:
                 changes = await workspace.changes()
                 ran = _short_of_memory(ran) if ran and changes.out_of_memory else ran
-                outputs = await collect_outputs(workspace, changes, limits, storage)
+                outputs = await collect_outputs(workspace, changes, limits, storage, lease.folder)
             except SandboxError as error:  # The verdict is known by now, and stands.
                 outputs = Outputs(warnings=[f"The run's files could not be collected: {error}."])
 
@@ -171,9 +185,16 @@ class Run(AbstractContextManager["Run"]):
         )
         streams, resumed = self._streams(), lease.session == "resumed"
         streams["truncated"] |= outputs.value_truncated
-        errors = f"{streams['compile_output']}\n{streams['stderr']}"
-        hint = tool_hint(request, errors, streams["stdout"], catalog) or hint_for(
-            request, status, errors, resumed=resumed, ran=bool(ran), printed=bool(streams["stdout"])
+        shown = streams["_screens"]
+        errors, stdout = f"{shown['compile_output']}\n{shown['stderr']}", shown["stdout"]
+        hint = tool_hint(request, errors, stdout, catalog) or hint_for(
+            request,
+            status,
+            errors,
+            catalog.settings,
+            resumed=resumed,
+            ran=bool(ran),
+            printed=bool(stdout),
         )
         if last.memory_killed and status == "ok":
             lease.warnings.append("A child process or thread ran out of memory and was ended.")
@@ -196,12 +217,17 @@ class Run(AbstractContextManager["Run"]):
         )
 
     def _streams(self) -> _Streams:
-        captures = self.stdout, self.stderr, self.compile_output
+        named = {
+            "stdout": self.stdout,
+            "stderr": self.stderr,
+            "compile_output": self.compile_output,
+        }
         return _Streams(
             stdout=self.stdout.text(),
             stderr=self.stderr.text(),
             compile_output=self.compile_output.text(),
-            truncated=any(each.truncated for each in captures),
+            truncated=any(each.truncated for each in named.values()),
+            _screens={name: each.screen.text() for name, each in named.items()},
         )
 
 

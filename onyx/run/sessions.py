@@ -21,6 +21,7 @@ from onyx.run.request import Request
 from onyx.sandbox.sandbox import State
 from onyx.util.deadline import Deadline
 from onyx.util.words import short_list
+from onyx.workspace.output_dir import OutputFolder
 from onyx.workspace.workspace import Workspace
 
 _REMEMBERED = 256
@@ -31,6 +32,7 @@ class Session:
 
     def __init__(self, idle: float) -> None:
         self.workspace: Workspace | None = None
+        self.folder = OutputFolder()
         self.calls = 0
         self.loss: str | None = None
         """What the next call is to be told."""

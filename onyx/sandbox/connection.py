@@ -13,6 +13,7 @@ from onyx.sandbox import protocol
 from onyx.sandbox.protocol import NUDGE, PING, Command, Event, Report, Scanner
 from onyx.sandbox.silence import Silence
 from onyx.util.awake import awake_part
+from onyx.util.background import in_thread
 
 Sink = Callable[[bytes], object]
 
@@ -62,7 +63,9 @@ class DriverConnection:
             async with self._sending:
                 await self.container.send(line)
                 if payload := commands[-1].payload:
-                    await self.container.send(payload)
+                    parts = iter(payload)
+                    while part := await in_thread(lambda: next(parts, b"")):
+                        await self.container.send(part)
         except ConnectionError:
             raise SandboxLost("the container is gone") from None
 

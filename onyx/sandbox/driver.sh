@@ -168,7 +168,12 @@ start_background() {
 # Prints lines of the form "FACT PATH": each file's size, its MD5 if it has at most $1 KiB, "x" if
 # it is executable, and "-" for a link or special file. A line break in a name would forge lines.
 # BusyBox drops an `-exec +` that is in parentheses, so a false `-type d` leads to the next branch.
+# Of /tmp, only pictures and documents are listed, and nothing there can make the listing fail.
 list_files() {
+  find /tmp -maxdepth 3 -name '.*' -prune -o -name "*$newline*" -prune -o -type f ! -size "+${1}k" \
+    \( -iname '*.png' -o -iname '*.jp*g' -o -iname '*.gif' -o -iname '*.webp' -o -iname '*.pdf' \
+    -o -iname '*.xlsx' -o -iname '*.docx' -o -iname '*.pptx' \) \
+    -exec wc -c {} + -exec md5sum {} + 2>/dev/null
   find "$workspace" /onyx/out -name "*$newline*" -prune -exec echo "- $workspace/..." \; \
     -o -type f -exec wc -c {} + -perm -100 -exec printf 'x %s\n' {} + -type d \
     -o -type f ! -size "+${1}k" -exec md5sum {} + \
@@ -242,7 +247,7 @@ measure() {
 
 # Succeeds when there is no file but the source, which spares most calls a listing.
 only_source_left() {
-  for path in "$workspace"/* "$workspace"/.[!.]* "$workspace"/..?* /onyx/out/*; do
+  for path in "$workspace"/* "$workspace"/.[!.]* "$workspace"/..?* /onyx/out/* /tmp/*; do
     [ "$path" = "$workspace/$main" ] || { [ ! -e "$path" ] && [ ! -h "$path" ]; } || return 1
   done
 }

@@ -6,11 +6,11 @@ docs/architecture.md has them as a table. Nothing that comes from a sandbox is t
 import math
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from onyx.model import FOLDER, File, FileInfo, pack
+from onyx.model import FOLDER, Archive, File, FileInfo
 from onyx.util.scripts import read_script
 from onyx.util.units import KIB
 
@@ -20,6 +20,7 @@ ENTRYPOINT = ("sh", "-c", _BOOT, "sh", _DRIVER)
 SUPPORT, BUILD, WANTED = "/onyx/support", "/onyx/build", "/onyx/wanted"
 NOTES = "/onyx/out"
 """Where a launcher leaves word for the host."""
+TMP = "/tmp"
 LAYOUT = {
     BUILD: FOLDER,
     NOTES: FOLDER,
@@ -37,10 +38,11 @@ class Command:
     """A line of shell for the driver, and the bytes that it is to read after that."""
 
     line: str
-    payload: bytes = b""
+    payload: Iterable[bytes] = ()
+    """Getting each part may take a read from the disk."""
 
 
-def _command(*words: object, payload: bytes = b"") -> Command:
+def _command(*words: object, payload: Iterable[bytes] = ()) -> Command:
     """Quotes every word, so that it arrives exactly as it is."""
     quoted = (shlex.quote(str(word)).replace("\n", "'\"$newline\"'") for word in words)
     return Command(" ".join(quoted), payload)
@@ -65,8 +67,8 @@ def set_source(name: str) -> Command:
 
 
 def unpack(files: Mapping[str, File]) -> Command:
-    archive = pack(files)
-    return _command("unpack", len(archive), payload=archive)
+    archive = Archive(files)
+    return _command("unpack", archive.size, payload=archive)
 
 
 def write_text(path: str, text: str) -> Command:
@@ -74,7 +76,7 @@ def write_text(path: str, text: str) -> Command:
 
 
 def write_stdin(data: bytes) -> Command:
-    return _command("write_stdin", len(data), payload=data)
+    return _command("write_stdin", len(data), payload=[data])
 
 
 def link_packages(package_set: str) -> Command:

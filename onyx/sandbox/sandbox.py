@@ -29,6 +29,7 @@ from onyx.util.units import KIB, MIB
 _INLINE = 4 * KIB
 _LISTING_BYTES = 16 * MIB
 _DRIVER_SECONDS = 30
+_SLOWEST_COPY = 2 * MIB  # A second.
 _RESERVED_PROCESSES = 4  # The most that one of the driver's commands needs.
 
 
@@ -92,7 +93,8 @@ class Sandbox:
 
     async def write(self, files: Mapping[str, File]) -> None:
         """Writes files by absolute path."""
-        await self._tell(await in_thread(protocol.unpack, files))
+        seconds = _DRIVER_SECONDS + sum(file.size for file in files.values()) / _SLOWEST_COPY
+        await self._tell(await in_thread(protocol.unpack, files), seconds=seconds)
 
     async def write_source(self, name: str, code: str, mode: int) -> None:
         path = f"{self.spec.container.workdir}/{name}"
@@ -168,7 +170,7 @@ class Sandbox:
         return await self._helper(protocol.start_background(argv), Output(errors, errors))
 
     async def list_files(self, digest_up_to: int) -> Listing:
-        """Lists the workspace and the launcher's notes."""
+        """Lists the workspace, the launcher's notes, and the pictures and documents in /tmp."""
         text = bytearray()
         output = Output(text.extend, ignore, _LISTING_BYTES)
         complete = await self._helper(protocol.list_files(digest_up_to), output)
@@ -193,13 +195,13 @@ class Sandbox:
                 f"`onyx doctor {name}` checks the engine and the image."
             ) from None
 
-    async def _tell(self, *commands: Command) -> None:
+    async def _tell(self, *commands: Command, seconds: float = _DRIVER_SECONDS) -> None:
         """Has the driver do something that runs none of the call's code, and raises if it fails."""
         said = Capture(1000)
         output, nudge = Output(said.write, said.write), not commands[-1].payload
         sending = asyncio.create_task(self._driver.send(*commands))
         try:
-            report = await self._driver.wait(ENDS_OF_A_STEP, output, _DRIVER_SECONDS, nudge=nudge)
+            report = await self._driver.wait(ENDS_OF_A_STEP, output, seconds, nudge=nudge)
             if report and not await finishes_within(sending, _DRIVER_SECONDS):
                 report = None  # A step that failed early has left the rest of its bytes in the way.
         except SandboxLost as lost:
@@ -216,6 +218,7 @@ class Sandbox:
             raise SandboxLost(cause or f"its runtime ended with status {report.status}")
         if report.status:
             raise DriverRefused(cause or "its files have been tampered with")
+        sending.result()  # A file of the host's may have failed on the way.
 
     async def _run(
         self, step: Step, command: Command, seconds: float, program: str, keep_runtime: bool

@@ -35,7 +35,10 @@ def input_schema(catalog: Catalog) -> dict[str, Any]:
     roots = [str(root) for root in settings.files.project_roots]
     text = {"type": "string"}
     strings = {"type": "array", "items": text}
-    binary = {"type": "object", "properties": {"base64": text}, "required": ["base64"]}
+    forms = [
+        {"type": "object", "properties": {key: text}, "required": [key]}
+        for key in (["base64", "path"] if roots else ["base64"])
+    ]
     properties = {
         "language": {"type": "string", "enum": [language.name for language in catalog]},
         "code": {"type": "string", "description": "The program's source"},
@@ -44,7 +47,7 @@ def input_schema(catalog: Catalog) -> dict[str, Any]:
         "timeout": {"type": "number", "description": "Seconds for the run"},
         "files": {
             "type": "object",
-            "additionalProperties": {"anyOf": [text, binary]},
+            "additionalProperties": {"anyOf": [text, *forms]},
             "description": "Relative path to content, written first. Sources get built too.",
         },
         "version": {"type": "string", "description": "One listed after `or`, for older code"},
@@ -55,7 +58,7 @@ def input_schema(catalog: Catalog) -> dict[str, Any]:
         },
         "packages": {
             **strings,
-            "description": f'{registries} packages, such as ["pandas"], for {installable}'
+            "description": f"{registries} packages for {installable}. Well-known imports need none"
             + ("" if allowed is None else f". Allowed: {short_list(allowed, 20)[:300] or 'none'}"),
         },
         "session": {
@@ -111,10 +114,15 @@ def _preamble(catalog: Catalog) -> list[str]:
         f"There is no network{f', except in {short_list(networked)}' * bool(networked)}.",
         "Files written to the working directory come back, small text inline"
         f"{', and are saved for the user' * bool(settings.files.output_dir)}. "
-        "PNG and JPEG files and matplotlib figures come back as images.",
+        "Pictures and matplotlib figures come back as images.",
         f"Limits: {', '.join(_limits(settings.limits))}. Of long output, the first and last "
         f"{show_size(settings.limits.output // 2)} are kept.",
     ]
+    if roots := [str(root) for root in settings.files.project_roots]:
+        lines.append(
+            f"The user can put files in {short_list(roots, 4)}. Copy one, or a folder, in with "
+            '`files`: {"a.xlsx": {"path": "a.xlsx"}}. A wrong path gets the nearest names.'
+        )
     if wait := settings.limits.wait:
         lines.append(
             f"A run that is not over in {wait:g} s goes on, and its result has a `job` to call "
@@ -132,6 +140,13 @@ def _limits(limits: Limits) -> list[str]:
     ]
 
 
+def _stack(language: Language, width: int) -> str:
+    stack = language.settings.extras.stack
+    if language.settings.image_of or not (stack.enabled and stack.wheels):
+        return ""
+    return f"comes with {short_list(stack.wheels, min(8, 2 + width // 10))}"
+
+
 def _line(language: Language, overall: Limits, width: int) -> str:
     if not width:
         return f"- {language.name}"
@@ -145,6 +160,7 @@ def _line(language: Language, overall: Limits, width: int) -> str:
     notes = [
         about if len(about) <= width else f"{about[:width]}…",
         *(f"{label} {short_list(names)}" for label, names in facts.items() if names),
+        _stack(language, width),
         *(limit for limit in _limits(language.limits) if limit not in _limits(overall)),
     ]
     versions = " or ".join(filter(None, [language.version, *language.versions]))

@@ -4,8 +4,9 @@ import base64
 
 from fastmcp.tools import ToolResult
 from mcp.types import ImageContent, TextContent
+from pydantic_core import to_json
 
-from onyx.server.reply import OutputFile, Reply, in_diff
+from onyx.server.reply import SHOWN_WHOLE, OutputFile, Reply, in_diff
 from onyx.util.capture import clip
 from onyx.util.units import show_size
 from onyx.util.words import short_list
@@ -17,7 +18,8 @@ _SESSIONS = {"new": "New: it has no variables from earlier calls.", "resumed": "
 
 
 def as_text(reply: Reply) -> str:
-    sections = {name.replace("_", " "): getattr(reply, name) for name in _STREAMS}
+    streams = {name: getattr(reply, name) for name in _STREAMS} | reply.screens
+    sections = {name.replace("_", " "): text for name, text in streams.items()}
     sections |= {
         "files": "\n".join(_file(file, reply.diff) for file in reply.files),
         "diff": reply.diff,
@@ -44,8 +46,8 @@ def _file(file: OutputFile, diff: str | None) -> str:
 
 
 def _weight(reply: Reply) -> int:
-    """Its size as sent: every text goes twice, and JSON spends six bytes on some characters."""
-    return 2 * len(reply.model_dump_json().encode())
+    """Its size as sent, as text and as data. JSON spends six bytes on some characters."""
+    return len(to_json(as_text(reply))) + len(reply.model_dump_json().encode())
 
 
 def _fitted(reply: Reply) -> Reply:
@@ -54,6 +56,7 @@ def _fitted(reply: Reply) -> Reply:
     while _weight(fitted) > REPLY_BYTES:
         limit //= 2
         cuts: dict[str, object] = {name: clip(data, limit) for name, data in streams.items()}
+        cuts["screens"] = {name: clip(text.encode(), limit) for name, text in reply.screens.items()}
         if limit < 2000:
             cuts |= {"files": [], "diff": None}
         cut = "Output, files and diff were" if limit < 2000 else "Output was"
@@ -78,7 +81,7 @@ def _images(reply: Reply) -> list[ImageContent]:
         room -= len(content)
         data = base64.b64encode(content).decode()
         images[name] = ImageContent(type="image", data=data, mime_type=kind)
-        if content != original:
+        if content != original and SHOWN_WHOLE.fullmatch(name):
             shrunk.append(name)
     if shrunk:
         reply.warnings.append(f"Shrunk to fit the reply: {short_list(shrunk)}.")

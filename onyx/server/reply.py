@@ -8,12 +8,12 @@ from pydantic.json_schema import SkipJsonSchema
 from onyx.model import Result, SessionState, Status
 from onyx.util.units import KIB, MIB, within
 from onyx.util.words import short_list
-from onyx.workspace.outputs import PICTURE
 
 _LISTED = 100
 _INLINE, _INLINE_IN_ALL = 8 * KIB, 32 * KIB
 _PICTURES, _PICTURE_BYTES = 20, 32 * MIB
 _DIFF_BYTES = 200 * KIB
+SHOWN_WHOLE = re.compile(r".*\.(png|jpe?g)", re.IGNORECASE)
 
 
 class OutputFile(BaseModel):
@@ -47,6 +47,7 @@ class Reply(BaseModel):
         None, description="Of a run that is not over", exclude_if=lambda job: job is None
     )
     pictures: SkipJsonSchema[dict[str, bytes]] = Field({}, exclude=True)
+    screens: SkipJsonSchema[dict[str, str]] = Field({}, exclude=True, validation_alias="_screens")
 
 
 def reply_for(result: Result, saving: bool) -> Reply:
@@ -63,7 +64,8 @@ def reply_for(result: Result, saving: bool) -> Reply:
     only_listed = [
         file.path
         for file in files
-        if file.text is None and not (saving or PICTURE.fullmatch(file.path) or in_diff(file, diff))
+        if file.text is None
+        and not (saving or SHOWN_WHOLE.fullmatch(file.path) or in_diff(file, diff))
     ]
     warnings = list(result.warnings)
     if unlisted := len(result.files) - len(listed):
@@ -74,8 +76,9 @@ def reply_for(result: Result, saving: bool) -> Reply:
         warnings.append(f"Too large, so not in the diff: {short_list(not_in_diff)}.")
     if only_listed:
         warnings.append(
-            f"Too large or not text, so only listed: {short_list(only_listed)}. "
-            "With an output directory, Onyx saves such files for the user."
+            f"Too large or not text, so only listed: {short_list(only_listed)}. Such a file is not "
+            "kept for the user. The operator turns saving on with --output-dir, or `output_dir` "
+            "under [files] in images.toml."
         )
     pictures = {path: picture.content for path, picture in shown.items() if picture.kept}
     trimmed = {"files": files, "pictures": pictures, "diff": result.diff and diff}

@@ -9,6 +9,10 @@ from contextlib import asynccontextmanager
 from onyx.model import Stopped, Unavailable
 
 
+class Late(Unavailable):
+    """The call gave up waiting for something that goes on."""
+
+
 class Deadline:
     """Limits a call's waits together, since separate limits would outlast a client's patience."""
 
@@ -44,7 +48,7 @@ class Deadline:
             async with self._stoppable(self._at - reserve - time.monotonic()):
                 yield
         except TimeoutError:
-            raise Unavailable(late()) from None
+            raise Late(late()) from None
 
     async def wait(self, work: asyncio.Future[None], describe: Callable[[], str]) -> None:
         """Waits for `work`, which goes on if the caller gives up."""

@@ -17,11 +17,18 @@ _UNSAFE = re.compile(
 _SHORT_NAME = 40
 
 
-def places_for(names: Iterable[str], root: Path) -> dict[str, Path]:
-    """Makes a new folder under `root`, with an empty file in it for each name that can have one."""
-    root.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=root))
-    return {name: place for name in names if (place := create_in(folder, name))}
+class OutputFolder:
+    """The folder of one run or one session. It is made when there is something to save."""
+
+    def __init__(self) -> None:
+        self._path: Path | None = None
+
+    def places_for(self, names: Iterable[str], root: Path) -> dict[str, Path]:
+        """Makes a new, empty file in it for each name that can have one."""
+        if not (self._path and self._path.is_dir()):
+            root.mkdir(parents=True, exist_ok=True)
+            self._path = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=root))
+        return {name: place for name in names if (place := create_in(self._path, name))}
 
 
 def create_in(folder: Path, name: str) -> Path | None:
@@ -37,10 +44,10 @@ def create_in(folder: Path, name: str) -> Path | None:
 
 
 def _create_numbered(wanted: Path) -> Path:
-    """Creates the file, with a number if the name is taken: case or escaping can merge names."""
+    """Creates the file, with a number if the name is taken, as by an earlier result."""
     wanted.parent.mkdir(parents=True, exist_ok=True)
     # Trying every number for each of many such names would take quadratic time.
-    numbers = chain(range(2, 10), count(secrets.randbelow(10**9)))
+    numbers = chain(range(2, 100), count(secrets.randbelow(10**9)))
     numbered = (wanted.with_name(f"{wanted.stem} ({n}){wanted.suffix}") for n in numbers)
     free = next(path for path in chain([wanted], numbered) if not path.exists())
     free.touch(exist_ok=False)

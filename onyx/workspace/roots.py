@@ -1,13 +1,21 @@
-"""Decides which of the host's directories may be copied."""
+"""Decides which of the host's files and directories may be copied."""
 
 import os
 import sys
 import tempfile
 from collections.abc import Sequence
-from pathlib import Path
+from os.path import (
+    exists,
+    isdir,
+    isfile,
+)  # Unlike Path's, they do not raise where they may not look.
+from pathlib import Path, PurePath
+from unicodedata import normalize
 
+from onyx.config.schema import expand_home
 from onyx.model import BadRequest
-from onyx.workspace.withheld import is_litter, is_secret
+from onyx.workspace.nearest import nearest_names
+from onyx.workspace.withheld import is_secret, reason_by_name
 
 # Nothing inside a tree is a project. A folder is none itself, but may hold some.
 if sys.platform == "win32":
@@ -28,26 +36,73 @@ _WINDOWS_TREES = ("SYSTEMROOT", "PROGRAMFILES", "PROGRAMDATA", "APPDATA")
 
 def locate(name: str, roots: Sequence[Path]) -> Path:
     """The real directory that `project` names. A relative name is looked for under each root."""
-    try:
-        given, roots = roots, [_real(root) for root in roots]
-        asked = [root / Path(name).expanduser() for root in roots]
-        places = [_real(place) for place in asked if not _is_foreign_share(place, [*given, *roots])]
-        inside = [place for place in places if any(map(place.is_relative_to, roots))]
-        found = next((place for place in inside if place.is_dir()), None)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise BadRequest(f"`project` {name[:200]!r} is not a usable path: {error}.") from None
-    if not inside:
-        allowed = ", ".join(map(str, roots))
-        raise BadRequest(f"`project` {name[:200]!r} is outside the allowed roots: {allowed}.")
-    if not found:
-        raise BadRequest(f"`project` {name[:200]!r} is not a directory.")
+    what = f"`project` {name[:200]!r}"
+    if not (inside := _inside(name, roots, what)):
+        raise BadRequest(_outside(what, roots))
+    if not (found := next(filter(isdir, inside), None)):
+        raise BadRequest(f"{what} is not a directory.")
     if _is_home_or_system(found):
-        raise BadRequest(f"`project` {name!r} is a home or system directory. Name a project in it.")
-    root = max(filter(found.is_relative_to, roots), key=lambda root: len(root.parts))
-    below = f"{found.relative_to(root.parent).as_posix()}/"
-    if is_secret(below) or is_litter(below):
-        raise BadRequest(f"`project` {name!r} is in a folder that is always withheld.")
+        raise BadRequest(f"{what} is a home or system directory. Name a project in it.")
+    if _is_withheld(found, roots):
+        raise BadRequest(f"{what} is in a folder that is always withheld.")
     return found
+
+
+def locate_file(name: str, roots: Sequence[Path]) -> Path:
+    """The real file or folder that a path in `files` names, by the same rules."""
+    what = f"The path {name[:200]!r} in `files`"
+    if not (inside := _inside(name, roots, what)):
+        advice = "The user can put the file in one of them."
+        raise BadRequest(f"{_outside(what, roots)} {advice} {_nearest(name, roots)}")
+    found = next(filter(exists, inside), inside[0])
+    if is_secret(PurePath(name).name) or _is_withheld(found, roots):
+        raise BadRequest(
+            f"{what} is withheld: it is a secret, or in a folder that is never copied."
+        )
+    if _is_off_limits(found):
+        raise BadRequest(f"{what} is a home or system directory, or belongs to one.")
+    if not exists(found):
+        raise BadRequest(f"{what} is not there. {_nearest(name, roots)}")
+    if not (isfile(found) or isdir(found)):
+        raise BadRequest(f"{what} is neither a file nor a folder.")
+    return found
+
+
+def _inside(name: str, given: Sequence[Path], what: str) -> list[Path]:
+    """The real places that the name may mean, as far as they are under a root."""
+    try:
+        roots = [_real(root) for root in given]
+        # An accent can be stored in two ways, which look the same.
+        forms = dict.fromkeys([name, normalize("NFC", name), normalize("NFD", name)])
+        asked = [root / expand_home(Path(form)) for form in forms for root in roots]
+        places = [_real(place) for place in asked if not _is_foreign_share(place, [*given, *roots])]
+    except (OSError, ValueError, RuntimeError) as error:
+        raise BadRequest(f"{what} is not a usable path: {error}.") from None
+    return [place for place in places if any(map(place.is_relative_to, roots))]
+
+
+def _outside(what: str, roots: Sequence[Path]) -> str:
+    return f"{what} is outside the allowed roots: {', '.join(str(_real(r)) for r in roots)}."
+
+
+def _nearest(name: str, roots: Sequence[Path]) -> str:
+    near = [
+        each for each in nearest_names(name, list(map(_real, roots))) if not _is_off_limits(each)
+    ]
+    if not near:
+        return f"There are no files yet in {' or '.join(map(str, roots))}."
+    return f"The nearest names are: {', '.join(repr(each.as_posix()) for each in near)}."
+
+
+def _is_withheld(place: Path, roots: Sequence[Path]) -> bool:
+    root = max(filter(place.is_relative_to, map(_real, roots)), key=lambda root: len(root.parts))
+    return bool(reason_by_name(place.relative_to(root.parent).as_posix() + "/" * isdir(place)))
+
+
+def _is_off_limits(place: Path) -> bool:
+    """Whether it is a home or system directory, or hidden in one, as a shell's history is."""
+    hidden = place.name.startswith(".") and isfile(place) and _is_home_or_system(place.parent)
+    return hidden or _is_home_or_system(place)
 
 
 def _is_foreign_share(place: Path, roots: Sequence[Path]) -> bool:

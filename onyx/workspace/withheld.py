@@ -1,4 +1,4 @@
-"""What stays out of a project's copy, and out of what comes back."""
+"""What stays out of a copy of the host's files, and out of what comes back."""
 
 import re
 from os.path import isfile  # Unlike Path.is_file, it does not raise where it may not look.
@@ -43,6 +43,11 @@ def is_secret(path: str) -> bool:
     return _SECRETS.match_file(path.lower())
 
 
+def reason_by_name(path: str) -> str | None:
+    """Why the path is withheld wherever it is, if it is."""
+    return SECRET if is_secret(path) else GENERATED if is_litter(path) else None
+
+
 def holds_private_key(content: bytes) -> bool:
     return bool(_PRIVATE_KEY.search(content))
 
@@ -57,10 +62,10 @@ class Filter:
 
     def reason(self, path: str) -> str | None:
         """Why the path is withheld, given that the folder it is in is not."""
-        if is_secret(path):
-            return SECRET
+        if reason := reason_by_name(path):
+            return reason
         place = self._root / path
-        if is_litter(path) or (path.endswith("/") and self._is_generated(place)):
+        if path.endswith("/") and self._is_generated(place):
             return GENERATED
         # The nearest .gitignore that has an opinion decides.
         for folder in place.parents[: len(place.parts) - len(self._top.parts)]:

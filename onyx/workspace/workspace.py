@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from onyx.model import DriverRefused, File, FileInfo, digest
-from onyx.sandbox.protocol import NOTES, Listing
+from onyx.model import BadRequest, DriverRefused, File, FileInfo, digest
+from onyx.sandbox.protocol import NOTES, TMP, Listing
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import in_thread
-from onyx.util.units import MIB
+from onyx.util.units import MIB, show_size
+from onyx.workspace.host_files import HostFile
 from onyx.workspace.project import Project
 from onyx.workspace.withheld import GENERATED, is_litter
 
@@ -22,6 +23,8 @@ class Changes:
     """New or changed."""
     notes: dict[str, FileInfo] = field(default_factory=dict)
     """What the launcher left for the host, by name."""
+    temporary: dict[str, FileInfo] = field(default_factory=dict)
+    """New or changed pictures and documents in /tmp, by absolute path."""
     others: list[str] = field(default_factory=list)
     """New links and special files."""
     complete: bool = True
@@ -42,6 +45,7 @@ class Workspace:
         self.built: set[str] = set()
         """The paths that a compiler wrote."""
         self.links: set[str] = set()
+        self._temporary: dict[str, FileInfo] = {}
         self._root = f"{sandbox.spec.container.workdir}/"
         self._source, self._source_digest, self._may_rewrite_source = "", "", False
 
@@ -52,6 +56,7 @@ class Workspace:
         return paths | {path.partition("/")[0] for path in paths}
 
     async def add_given(self, files: Mapping[str, File]) -> None:
+        self._check_room(files)
         await self.add(files)
         self.given = (self.given | files.keys()) & self.known.keys()
 
@@ -87,6 +92,16 @@ class Workspace:
         """Readies it for another call. The last one's source goes, unless it was overwritten."""
         await self.sandbox.reset("" if self._source in self.known else self._source, launch=launch)
 
+    def _check_room(self, files: Mapping[str, File]) -> None:
+        """Refuses the host's files before any is sent, if they cannot fit beside what is here."""
+        size = sum(file.size for file in files.values() if isinstance(file, HostFile))
+        kept = sum(info.size for path, info in self.known.items() if path not in files)
+        if size and size > (free := self.sandbox.spec.container.disk - kept):
+            raise BadRequest(
+                f"`files` has {show_size(size)}, and {show_size(max(free, 0))} of the workspace is "
+                "free. The operator raises `disk` under [limits] in images.toml."
+            )
+
     def _record(self, files: Mapping[str, File]) -> None:
         for path, file in files.items():
             if file.kind == "link":
@@ -99,14 +114,21 @@ class Workspace:
         now = {path: info for path, info in listed.items() if not self._is_source(path, info)}
         changed = [path for path in sorted(now) if not now[path].same_as(self.known.get(path))]
         others = {path.removeprefix(self._root) for path in found.others} - {self._source}
+        temporary = {
+            path: info
+            for path, info in sorted(found.files.items())
+            if path.startswith(f"{TMP}/") and not path.startswith(self._root)
+        }
         changes = Changes(
             {path: now[path] for path in changed if not self.ignores(path)},
             _under(f"{NOTES}/", found.files),
+            {p: info for p, info in temporary.items() if not info.same_as(self._temporary.get(p))},
             sorted(path for path in others - self.links if not self.ignores(path)),
             found.complete,
         )
         self.known = now if found.complete else self.known | now
         self.links |= others
+        self._temporary = temporary
         if built:
             self.built |= changes.files.keys()
         return changes

@@ -20,6 +20,8 @@ open = builtins.open  # A program may leave a mock in its place.
 
 OUT = "/onyx/out"
 VALUE_CHARACTERS = 1_000_000
+AWAITS = 0x80  # inspect.CO_COROUTINE
+PICTURE_MAKERS = {"matplotlib.figure", "PIL.Image", "plotly", "IPython"}
 
 
 def reply(status: int) -> None:
@@ -43,18 +45,45 @@ def note(name: str, text: str = "") -> None:
 
 def compile_program(path: str) -> tuple[CodeType, CodeType | None]:
     """The program's statements, and apart from them its last expression if it ends in one."""
-    with open(path, "rb") as file:
-        tree: Any = compile(file.read(), path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-    last = None
+    tree, last = parse(path), None
     if tree.body and isinstance(tree.body[-1], _ast.Expr):
         last = _ast.Expression(tree.body.pop().value)
-    limit = sys.getrecursionlimit()
+    limit, flags = sys.getrecursionlimit(), _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     sys.setrecursionlimit(max(limit, 10_000))  # From a tree, a long `a + b + ...` counts as depth.
     try:
-        statements = compile(tree, path, "exec", dont_inherit=True)
-        return statements, compile(last, path, "eval", dont_inherit=True) if last else None
+        statements = compile(tree, path, "exec", flags, dont_inherit=True)
+        return statements, compile(last, path, "eval", flags, dont_inherit=True) if last else None
     finally:
         sys.setrecursionlimit(limit)
+
+
+def parse(path: str) -> Any:
+    with open(path, "rb") as file:
+        source = file.read()
+    try:
+        return compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+    except SyntaxError as caught:
+        if b"!" not in source and b"%" not in source:
+            raise
+        error = caught
+    import onyx_notebook
+
+    return onyx_notebook.parse(source, path, error)
+
+
+def evaluate(code: CodeType, main: ModuleType) -> object:
+    result = eval(code, vars(main))
+    if not code.co_flags & AWAITS:
+        return result
+    import onyx_notebook
+
+    return onyx_notebook.wait(result)
+
+
+def display(*values: object, **options: object) -> None:
+    import onyx_display
+
+    onyx_display.display(*values, **options)
 
 
 def note_value(value: object) -> None:
@@ -63,11 +92,16 @@ def note_value(value: object) -> None:
     except Exception as error:  # The program itself never asked for this repr.
         text = f"<repr failed: {type(error).__name__}>"
     note("value", text[:VALUE_CHARACTERS])
+    if sys.modules.keys() & PICTURE_MAKERS:
+        import onyx_display
+
+        onyx_display.show_last(value)
 
 
-def hide_launcher(error: BaseException) -> None:
+def hide_launcher(error: BaseException, main: ModuleType) -> None:
+    """Starts the traceback at the program's first frame, below Onyx's and the event loop's."""
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals is globals():
+    while frames and frames.tb_frame.f_globals is not vars(main):
         frames = frames.tb_next
     error.__traceback__ = frames
 
@@ -89,8 +123,8 @@ def run(
         statements, last = compile_program(path)
         fence(True)
         try:
-            exec(statements, vars(main))
-            value = last and eval(last, vars(main))
+            evaluate(statements, main)
+            value = last and evaluate(last, main)
         finally:
             fence(False)
         if value is not None and os.getpid() == pid:
@@ -100,7 +134,7 @@ def run(
         raise
     except BaseException as caught:
         error = caught
-    hide_launcher(error)
+    hide_launcher(error, main)
     if isinstance(error, MemoryError):
         note("out-of-memory")
     sys.last_type, sys.last_value, sys.last_traceback = type(error), error, error.__traceback__
@@ -114,6 +148,7 @@ def launch() -> int:
     if sys.version_info < (3, 14):
         main.__annotations__ = {}
     sys.modules["__main__"] = main
+    vars(builtins)["display"] = display
     sys.path[0] = os.getcwd()
     reply(0)
     job = next_job()

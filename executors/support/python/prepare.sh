@@ -10,3 +10,19 @@ echo 'import sys; at = next((n for n, p in enumerate(sys.path) if p.endswith("%d
 if [ -f "$folder/legacycrypt.py" ] && ! python3 -W ignore -c 'import crypt' 2>/dev/null; then
   echo 'from legacycrypt import *' >"$folder/crypt.py"
 fi
+
+# With no network, `pip install` should say at once that it has the package or cannot get it.
+rm -f "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')/EXTERNALLY-MANAGED"
+[ -e /etc/pip.conf ] || printf '[global]\nretries = 1\ndisable-pip-version-check = true\n' >/etc/pip.conf
+
+# Programs ask Pillow for Arial by its file's name. Liberation Sans has the same widths.
+fonts=/usr/share/fonts/truetype/liberation
+if [ -f $fonts/LiberationSans-Regular.ttf ]; then
+  for name in arial:Regular Arial:Regular arialbd:Bold ariali:Italic; do
+    ln -sf "LiberationSans-${name#*:}.ttf" "$fonts/${name%:*}.ttf"
+  done
+fi
+
+# Listing the fonts would take matplotlib a second in every sandbox.
+MPLCONFIGDIR=/opt/onyx/matplotlib python3 -c 'import matplotlib.font_manager' 2>/dev/null || true
+chmod -R a+rX /opt/onyx

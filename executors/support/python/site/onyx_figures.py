@@ -1,28 +1,64 @@
-"""Leaves the host one picture for each state of a figure that is shown or saved."""
+"""Leaves the host one picture for each state of a figure that is shown, saved or left open."""
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import functools
 import glob
 import os
 import shutil
+import sys
 import time
-from collections.abc import Callable
+import weakref
 from typing import Any
 
 FIGURES = "/onyx/out/figure-"
 MOST = 21  # One more than the host shows, so that it can say that there were more.
 
+seen: weakref.WeakSet[Any] = weakref.WeakSet()
+"""The figures that this call has shown or saved."""
+
+
+def next_path() -> str | None:
+    count = len(glob.glob(f"{FIGURES}*"))
+    return f"{FIGURES}{count + 1:02}-{time.time_ns() % 10**6:06}.png" if count < MOST else None
+
+
+def leave_picture(content: bytes) -> None:
+    if path := next_path():
+        with contextlib.suppress(OSError), open(path, "wb") as file:
+            file.write(content)
+
 
 def slot(figure: Any) -> tuple[str | None, bool]:
     """Where the figure's picture belongs, and whether one is there already."""
+    seen.add(figure)
     path = getattr(figure, "_onyx_picture", "")
     if not figure.stale and os.path.exists(path):
         return path, True
-    count = len(glob.glob(f"{FIGURES}*"))
-    figure._onyx_picture = f"{FIGURES}{count + 1:02}-{time.time_ns() % 10**6:06}.png"
-    return (figure._onyx_picture if count < MOST else None), False
+    figure._onyx_picture = next_path() or ""
+    return figure._onyx_picture or None, False
+
+
+def open_figures() -> list[Any]:
+    helpers = sys.modules.get("matplotlib._pylab_helpers")
+    managers = helpers.Gcf.get_all_fig_managers() if helpers else []
+    return [each.canvas.figure for each in sorted(managers, key=lambda each: each.num)]
+
+
+def show_open_figures() -> None:
+    """Shows what a call has drawn and neither shown nor saved. The figures stay open."""
+    for figure in open_figures():
+        is_new = figure.stale or not hasattr(figure, "_onyx_picture")
+        is_blank = len(figure.get_children()) < 2  # Its background is one.
+        if is_new and not is_blank and figure not in seen:
+            try:
+                figure.show()
+            except Exception as error:  # The program itself never asked for it to be drawn.
+                print(f"A figure that was left open cannot be drawn: {error}", file=sys.stderr)
+        figure.stale = False
+    seen.clear()
 
 
 def adapt_figure(module: Any) -> None:
@@ -53,16 +89,13 @@ def adapt_figure(module: Any) -> None:
 def adapt_pyplot(pyplot: Any) -> None:
     @functools.wraps(pyplot.show)
     def show(*_: Any, block: bool | None = None) -> None:
-        managers = pyplot._pylab_helpers.Gcf.get_all_fig_managers()
-        for manager in sorted(managers, key=lambda manager: manager.num):
-            manager.canvas.figure.show()
+        for figure in open_figures():
+            figure.show()
         if block is not False:  # A window would have been closed by the time this returns.
             pyplot.close("all")
 
     pyplot.show = show
-
-
-ADAPTERS: dict[str, Callable[[Any], None]] = {
-    "matplotlib.figure": adapt_figure,
-    "matplotlib.pyplot": adapt_pyplot,
-}
+    atexit.register(show_open_figures)
+    os.register_at_fork(
+        after_in_child=lambda: seen.update(open_figures())
+    )  # They are the parent's.

@@ -45,16 +45,18 @@ def run_session(
             signal.signal(signal.SIGINT, signal.default_int_handler)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
             try:
-                status = run(main, source, args, keep_descriptors_spare)
-                if not status:
-                    join_threads()
+                try:
+                    if not (status := run(main, source, args, keep_descriptors_spare)):
+                        join_threads()
+                except SystemExit as leaving:
+                    status = exit_code(leaving.code)
+                if status != 130:  # An interrupted call has to end at once.
+                    show_open_figures()
             finally:
                 signal.signal(signal.SIGINT, signal.SIG_IGN)
                 signal.setitimer(signal.ITIMER_REAL, 0)
         except KeyboardInterrupt:
             status = 130
-        except SystemExit as leaving:
-            status = exit_code(leaving.code)
         except Exception:  # The program's own excepthook has failed.
             status = 1
         if os.getpid() != pid:
@@ -91,6 +93,11 @@ def join_threads() -> None:
         pooled = str(getattr(code, "__module__", "")).startswith("concurrent.futures")
         if not (thread.daemon or pooled or thread is threading.current_thread()):
             thread.join()
+
+
+def show_open_figures() -> None:
+    if figures := sys.modules.get("onyx_figures"):
+        figures.show_open_figures()
 
 
 def exit_code(code: object) -> int:

@@ -6,16 +6,9 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
-
-
-def send_figures(module: ModuleType) -> None:
-    import onyx_figures
-
-    onyx_figures.ADAPTERS[module.__name__](module)
 
 
 def fork_by_default(context: Any) -> None:
@@ -23,11 +16,29 @@ def fork_by_default(context: Any) -> None:
     context._default_context._default_context = context._concrete_contexts["fork"]
 
 
-ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
-    "matplotlib.figure": send_figures,
-    "matplotlib.pyplot": send_figures,
-    "multiprocessing.context": fork_by_default,
+# Each module, and the module and function that adapt it.
+ADAPTERS = {
+    "multiprocessing.context": (__name__, "fork_by_default"),
+    "matplotlib": ("onyx_fonts", "adapt_matplotlib"),
+    "matplotlib.font_manager": ("onyx_fonts", "adapt_font_manager"),
+    "matplotlib.figure": ("onyx_figures", "adapt_figure"),
+    "matplotlib.pyplot": ("onyx_figures", "adapt_pyplot"),
+    "matplotlib._mathtext": ("onyx_fonts", "adapt_mathtext"),
+    "nest_asyncio": ("onyx_display", "adapt_nest_asyncio"),
+    "IPython.display": ("onyx_display", "adapt_ipython"),
+    "pandas.core.config_init": ("onyx_display", "adapt_pandas"),
+    "PIL.Image": ("onyx_display", "adapt_pillow"),
+    "plotly.io._renderers": ("onyx_display", "adapt_plotly"),
+    "tqdm.notebook": ("onyx_display", "adapt_tqdm"),
 }
+
+
+def adapt(module: ModuleType) -> None:
+    owner, function = ADAPTERS[module.__name__]
+    try:
+        getattr(__import__(owner), function)(module)
+    except (AttributeError, ImportError):
+        return  # It is a version that is made otherwise, or the program's own file of that name.
 
 
 class Watcher:
@@ -38,11 +49,13 @@ class Watcher:
         from importlib.machinery import PathFinder
 
         spec: Any = PathFinder.find_spec(name, path)
+        if not (spec and spec.loader):
+            return None
         load = spec.loader.exec_module
 
         def load_and_adapt(module: ModuleType) -> None:
             load(module)
-            ADAPTERS[name](module)
+            adapt(module)
 
         spec.loader.exec_module = load_and_adapt
         return spec  # type: ignore[no-any-return]

@@ -26,6 +26,7 @@ if [ -n "$system" ]; then
     fi
   done
   apt-get install -qq --no-install-recommends -o Dpkg::Options::=--force-unsafe-io $wanted >/dev/null
+  set +f
   apt-get clean
   find /var/lib/apt/lists -type f -delete
 fi
@@ -37,5 +38,8 @@ fi
 
 if [ $# != 0 ]; then
   draft=$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+  export PIP_COMPILE=false # pip would compile their tests too, and on one CPU.
   . ./install.sh
+  python3 -m compileall -qq -j0 -x /tests/ "$draft" || true
+  [ ! -d "$draft/bin" ] || { mkdir -p /usr/local/bin && mv "$draft"/bin/* /usr/local/bin; }
 fi

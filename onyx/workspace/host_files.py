@@ -1,0 +1,121 @@
+"""The user's own files and folders, which a call names by their paths. None is held in memory."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from onyx.config.schema import Limits
+from onyx.model import FOLDER, BadRequest, File
+from onyx.util.units import KIB, MIB, show_size
+from onyx.workspace.roots import locate_file
+from onyx.workspace.tree import UNCOPYABLE, Tree, mode_for_copy, open_carefully
+from onyx.workspace.withheld import SECRET, holds_private_key, reason_by_name
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostFile(File):
+    """A file that has been checked, and is read again as it is sent."""
+
+    path: Path
+    length: int
+    md5: str
+
+    @property
+    def size(self) -> int:
+        return self.length
+
+    @property
+    def digest(self) -> str:
+        return self.md5
+
+    def blocks(self) -> Iterator[bytes]:
+        checksum = hashlib.md5(usedforsecurity=False)
+        with suppress(OSError), open_carefully(self.path) as file:
+            for block in _blocks(file, self.length):
+                checksum.update(block)
+                yield block
+        if checksum.hexdigest() != self.md5:
+            raise BadRequest(f"{self.path} changed while it was being copied. Call again.")
+
+
+@dataclass
+class HostFiles:
+    files: dict[str, File] = field(default_factory=dict)
+    """By their paths in the workspace."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def find_host_files(paths: Mapping[str, str], roots: Sequence[Path], limits: Limits) -> HostFiles:
+    """Finds and checks what is to be copied to each name. It reads, so it belongs in a thread."""
+    places = {name: locate_file(path, roots) for name, path in paths.items()}
+    trees = {name: Tree(place, reason_by_name) for name, place in places.items() if place.is_dir()}
+    singles = {name: place for name, place in places.items() if name not in trees}
+    found = HostFiles()
+    try:
+        sizes = [place.stat().st_size for place in singles.values()]
+        _check_size([*sizes, *(n for tree in trees.values() for n in tree.sizes.values())], limits)
+        for name, tree in trees.items():
+            found.files |= _folder(name, tree)
+            found.warnings += tree.warnings(f"the copy of {tree.root}")
+        for name, place in singles.items():
+            if not (file := _checked(place)):
+                raise BadRequest(f"{place} holds a private key, so it is withheld.")
+            found.files[place.name if name == "." else name] = file
+    except OSError as error:
+        raise BadRequest(f"{error.filename} cannot be read: {error.strerror}.") from None
+    return found
+
+
+def _check_size(sizes: list[int], limits: Limits) -> None:
+    # The workspace is in memory.
+    room, setting = min((limits.disk, "disk"), (limits.memory, "memory"))
+    if sum(sizes) > room:
+        raise BadRequest(
+            f"The paths in `files` hold {show_size(sum(sizes))}, and the workspace has room for "
+            f"{show_size(room)}. The operator raises `{setting}` under [limits] in images.toml."
+        )
+    if len(sizes) > limits.project_files:
+        raise BadRequest(
+            f"The paths in `files` hold {len(sizes):,} files, and the limit is "
+            f"{limits.project_files:,}. Name a subfolder, or have the operator raise "
+            "`project_files` under [limits] in images.toml."
+        )
+
+
+def _folder(name: str, tree: Tree) -> dict[str, File]:
+    """The folder's copy under this name. What is withheld from it is noted in the tree."""
+    files = dict(tree.skeleton)
+    for path in tree.sizes:
+        try:
+            if file := _checked(tree.root / path):
+                files[path] = file
+            else:
+                tree.withheld[SECRET].append(path)
+        except OSError:
+            tree.withheld[UNCOPYABLE].append(path)
+    if name == ".":
+        return files
+    return {f"{name}/": FOLDER} | {f"{name}/{path}": file for path, file in files.items()}
+
+
+def _checked(path: Path) -> HostFile | None:
+    """The file as it is now, unless it holds a private key."""
+    checksum, length, seam = hashlib.md5(usedforsecurity=False), 0, b""
+    with open_carefully(path) as file:
+        for block in _blocks(file, os.fstat(file.fileno()).st_size):
+            if holds_private_key(seam + block):
+                return None
+            checksum.update(block)
+            length, seam = length + len(block), block[-KIB:]
+        mode = mode_for_copy(file)
+    return HostFile(mode=mode, path=path, length=length, md5=checksum.hexdigest())
+
+
+def _blocks(file: BinaryIO, most: int) -> Iterator[bytes]:
+    while block := file.read(min(most, MIB)):
+        most -= len(block)
+        yield block

@@ -1,0 +1,85 @@
+"""Lists a folder on the host, without what is to stay there."""
+
+import os
+import re
+import stat
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from onyx.model import FOLDER, File, link_to
+from onyx.util.words import short_list
+
+UNCOPYABLE = "links that lead outside, special or unreadable files"
+
+_ODD_NAME = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+# A link or a pipe may have taken the file's place since it was listed.
+_CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+class Tree:
+    """Paths are relative to the root, and a folder's ends with a slash."""
+
+    def __init__(self, root: Path, reason: Callable[[str], str | None]) -> None:
+        """Walks the folder, so it belongs in a thread. `reason` says why a path is withheld."""
+        self.root, self._reason = root, reason
+        self.skeleton: dict[str, File] = {}
+        """The folders, and the links that stay inside."""
+        self.withheld: defaultdict[str, list[str]] = defaultdict(list)
+        self.sizes = dict(self._walk(""))
+        """Of the regular files."""
+
+    def warnings(self, copy: str) -> list[str]:
+        return [
+            f"Withheld from {copy} ({reason}): {short_list(paths, 30)}."
+            for reason, paths in self.withheld.items()
+        ]
+
+    def largest_parts(self, weigh: Callable[[int], int]) -> list[tuple[str, int]]:
+        """The heaviest entries at the top. `weigh` turns a file's size into its weight."""
+        weights = Counter[str]()
+        for path, size in self.sizes.items():
+            weights["".join(path.partition("/")[:2])] += weigh(size)
+        return weights.most_common(5)
+
+    def _walk(self, folder: str) -> Iterator[tuple[str, int]]:
+        """Yields each regular file and its size, and takes in folders and links on the way."""
+        try:
+            children = {each.name: each.lstat() for each in sorted((self.root / folder).iterdir())}
+        except OSError:
+            self.withheld[UNCOPYABLE].append(folder or "./")
+            return
+        for name, status in children.items():
+            path = folder + name + "/" * stat.S_ISDIR(status.st_mode)
+            if _ODD_NAME.search(name):
+                self.withheld[UNCOPYABLE].append(ascii(path))
+            elif reason := self._reason(path):
+                self.withheld[reason].append(path)
+            elif stat.S_ISREG(status.st_mode):
+                yield path, status.st_size
+            elif not (target := Path(os.path.realpath(self.root / path))).is_relative_to(self.root):
+                self.withheld[UNCOPYABLE].append(path)
+            elif stat.S_ISLNK(status.st_mode) or target != self.root / path:  # Or a junction.
+                relative = os.path.relpath(target, self.root / folder)
+                self.skeleton[path.removesuffix("/")] = link_to(Path(relative).as_posix())
+            elif stat.S_ISDIR(status.st_mode):
+                self.skeleton[path] = FOLDER
+                yield from self._walk(path)
+            else:
+                self.withheld[UNCOPYABLE].append(path)
+
+
+def open_carefully(path: Path) -> BinaryIO:
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | _CAREFULLY))
+
+
+def mode_for_copy(file: BinaryIO) -> int:
+    """The mode that keeps the file executable if it is. Windows has no mark for that."""
+    if sys.platform == "win32":
+        file.seek(0)
+        runs = file.read(2) == b"#!"
+    else:
+        runs = bool(os.fstat(file.fileno()).st_mode & stat.S_IXUSR)
+    return 0o755 if runs else 0o644
