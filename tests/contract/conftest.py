@@ -54,7 +54,7 @@ def pytest_collection_modifyitems(config, items):
             return False
         if "version" in call_of(item) and (mode_of(item) != "warm" or offline):
             return False  # Only the first engine has an earlier toolchain.
-        if mode_of(item) == "kubernetes" and "packages" in call_of(item):
+        if mode_of(item) == "kubernetes" and fetches(item):
             return False  # They are not offered there.
         return not any(name in item.name for name in DIFFERENCES.get(mode_of(item), ()))
 
@@ -71,13 +71,17 @@ def call_of(item):
     return params["case"]["arguments"] if "case" in params else params
 
 
+def fetches(item):
+    return "packages" in call_of(item) or "fetches" in item.callspec.params.get("case", ())
+
+
 def is_quick(item):
     """All of the suite runs warm. Of the other modes, `-m "not slow"` keeps a sample."""
     call, is_case = call_of(item), item.path.stem == "test_cases"
     if mode_of(item) == "gvisor":
-        light = call.get("language") in ("python", "bash") and "packages" not in call
+        light = call.get("language") in ("python", "bash") and not fetches(item)
         return is_case and light and "long_output" not in item.name
-    return mode_of(item) != "cold" or (is_case and "packages" not in call)
+    return mode_of(item) != "cold" or (is_case and not fetches(item))
 
 
 @pytest.fixture(scope="session")
@@ -98,13 +102,11 @@ def stock_the_second_engine(mode, catalog, request):
         slow = request.node.get_closest_marker("slow")
         engine = request.getfixturevalue("second_engine")
         engine.load(catalog if slow else [catalog.find("python"), catalog.find("bash")])
-        call = call_of(request.node)
-        if "packages" in call:
-            engine.share_packages(call.get("language", "python"), call["packages"], catalog)
+        if fetches(request.node):
+            engine.share_packages(call_of(request.node), catalog)
 
 
 @pytest.fixture(autouse=True)
 def stock_an_offline_engine(catalog, request):
-    lender, call = request.config.getoption("packages_from"), call_of(request.node)
-    if lender and "packages" in call:
-        lend_packages(lender, call.get("language", "python"), call["packages"], catalog)
+    if (lender := request.config.getoption("packages_from")) and fetches(request.node):
+        lend_packages(lender, call_of(request.node), catalog)

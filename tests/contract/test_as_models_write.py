@@ -28,7 +28,7 @@ PROGRAMS = {
         "a helper called main": f"public class Menu {{ void main() {{}} }}\nclass B {{ {MAIN} }}",
         "virtual threads": "void main() throws Exception { Thread.startVirtualThread(() -> IO.println(42)).join(); }",
         "a launcher's name": f"public class Compiler {{ {MAIN} }}",
-        "sized by the cap": "class A { public static void main(String[] a) { var r = Runtime.getRuntime(); System.out.println(r.maxMemory() < 1 << 30 ? 41 + r.availableProcessors() : 0); } }",
+        "sized by the cap": "class A { public static void main(String[] a) { var r = Runtime.getRuntime(); System.out.println(r.maxMemory() < 1L << 31 ? 41 + r.availableProcessors() : 0); } }",
     },
     "node": {
         "runaway recursion": "const f = n => f(n + 1) + 1; try { f(0) } catch (e) { console.log(e instanceof RangeError && 42) }",
@@ -45,7 +45,7 @@ PROGRAMS = {
         "import in a string": "const s = `\nimport x from 'y'`; x = 42; console.log(x)",
         "shebang": "#!/usr/bin/env node\nconsole.log(await 42)",
         "user": "console.log(require('os').userInfo().uid - 958)",
-        "heap sized by the cap": "console.log(require('v8').getHeapStatistics().heap_size_limit < 2 ** 30 && 42)",
+        "heap sized by the cap": "console.log(require('v8').getHeapStatistics().heap_size_limit < 2 ** 31 && 42)",
     },
     "typescript": {
         "classes": "abstract class A<T> { constructor(protected readonly n: T) {} }\nclass B extends A<number> { get = () => this.n }\nconsole.log(new B(42).get() satisfies number)",

@@ -45,7 +45,7 @@ def test_timeout_keeps_output_so_far(server, language, code):
 def test_out_of_memory_is_named_and_keeps_output(server, language, code):
     reply = server.run(language, code, timeout=100)
     assert (reply.status, reply.stdout) == ("out_of_memory", "started"), reply
-    assert "1 GiB" in reply.summary
+    assert "2 GiB" in reply.summary
 
 
 @program("flood")

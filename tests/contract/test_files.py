@@ -6,8 +6,6 @@ import io
 import pytest
 from PIL import Image
 
-with_matplotlib = pytest.mark.parametrize("packages", [["matplotlib"]], ids=["matplotlib"])
-
 
 def paths(reply):
     return [file["path"] for file in reply.files]
@@ -103,19 +101,17 @@ def test_bad_files_are_refused(server, files):
         ("plt.gcf().show(); plt.savefig('a.jpg'); plt.savefig('a.pdf')", 1),
         ("plt.savefig('/tmp/a.svg')", 1),
         ("plt.savefig('a.png'); plt.plot([3, 1]); plt.show(); plt.show()", 2),
-        ("", 0),
+        ("", 1),
     ],
     ids=["saved and shown", "shown and saved", "saved elsewhere", "changed", "neither"],
 )
-@with_matplotlib
-def test_each_figure_comes_back_once(server, code, count, packages):
+def test_each_figure_comes_back_once(server, code, count):
     start = "import matplotlib\nmatplotlib.use('Agg')\nimport matplotlib.pyplot as plt\nplt.plot([1, 2])\n"
-    reply = server.run("python", start + code, packages=packages)
+    reply = server.run("python", start + code)
     assert (reply.status, reply.stderr, len(reply.images)) == ("ok", "", count)
 
 
-@with_matplotlib
-def test_large_pictures_are_shrunk_and_broken_ones_named(server, packages):
+def test_large_pictures_are_shrunk_and_broken_ones_named(server):
     code = """
 import os
 from PIL import Image
@@ -124,7 +120,7 @@ for name in "a.png", "b.jpg":
 Image.new("1", (12000, 12000)).save("bomb.png")
 open("broken.png", "w").write("no")
 """
-    reply = server.run("python", code, packages=packages)
+    reply = server.run("python", code)
     assert [round(each.width / each.height, 1) for each in map(picture, reply.images)] == [1.5, 1.5]
     assert all(word in " ".join(reply.warnings) for word in ("Shrunk", "bomb.png", "broken.png"))
 

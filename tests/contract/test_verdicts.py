@@ -48,7 +48,7 @@ def test_a_compile_warning_does_not_reach_the_programs_streams(server):
         ("import no_such_module", "not installed"),
         ("open('/var/tmp/x', 'w')", "writable"),
         ("input()", "`stdin`"),
-        ("f = open('/tmp/big', 'wb')\nwhile True: f.write(bytes(10**7))", "256 MiB"),
+        ("f = open('/tmp/big', 'wb')\nwhile True: f.write(bytes(10**7))", "512 MiB"),
         ("raise OSError(101, 'Network is unreachable')", "no network"),
     ],
     ids=range(5),
@@ -65,7 +65,7 @@ import os, shutil
 folders = {line.split()[1] for line in open("/proc/mounts")} | {"/var/tmp", "/run"}
 for folder in sorted(folders):
     if os.path.isdir(folder) and os.access(folder, os.W_OK) and folder != "/dev/mqueue":
-        print(folder, shutil.disk_usage(folder).total <= 512 * 2**20)
+        print(folder, shutil.disk_usage(folder).total <= 600 * 2**20)
 """
     folders = ["/dev/shm", "/onyx", "/tmp", "/workspace"]
     assert server.run("python", code).stdout.splitlines() == [f"{each} True" for each in folders]

@@ -22,8 +22,8 @@ def start(serve, namespace):
 
 def spare(namespace, server):
     def is_spare(pod):
-        memory = pod["spec"]["containers"][0]["resources"]["limits"]["memory"]
-        return pod["status"]["phase"] == "Running" and memory == str(2**30)  # Probes have more.
+        is_probe = pod["spec"]["containers"][0]["command"][0] == "python3"
+        return pod["status"]["phase"] == "Running" and not is_probe
 
     def settled():
         pods = namespace.pods(server)

@@ -76,18 +76,13 @@ class Index:
             wheel.writestr(f"{info}/RECORD", "")
         self._list(name, f"{name}-{version}-{tag}.whl", buffer.getvalue())
 
-    def sdist(self, name):
-        """Building it, in any way, requests /built."""
-        tell = f"import urllib.request; urllib.request.urlopen('{self.url}/built')"
-        build = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
-        files = {"backend.py": tell, "pyproject.toml": build}
+    def sdist(self, name, files):
         self._list(name, f"{name}-1.0.tar.gz", tarball(f"{name}-1.0", files))
-        return f"{self.url}/{name}-1.0.tar.gz"
 
-    def npm(self, name):
+    def npm(self, name, **more):
         """Its install script requests /built."""
         scripts = {"postinstall": f"node -e \"fetch('{self.url}/built')\""}
-        manifest = {"name": name, "version": "1.0.0", "main": "lib.js", "scripts": scripts}
+        manifest = {"name": name, "version": "1.0.0", "main": "lib.js", "scripts": scripts, **more}
         files = {"package.json": json.dumps(manifest), "lib.js": f"exports.name = '{name}'"}
         self.pages[f"/{name}.tgz"] = tarball("package", files)
         versions = {"1.0.0": {**manifest, "dist": {"tarball": f"{self.url}/{name}.tgz"}}}

@@ -8,13 +8,13 @@ from onyx.backends.recipe import prepared_name
 from tests.support.server import Server
 
 
-def lend_packages(lender, language, packages, catalog):
-    """Fetches them on the engine at this address, and copies them to the one under test."""
+def lend_packages(lender, call, catalog):
+    """Makes the call on the engine at this address, and copies its cache to the one under test."""
     with (
         tempfile.TemporaryDirectory() as config,
         Server(Path(config), env={"DOCKER_HOST": lender}) as first,
     ):
-        first.run(language, "1", packages=packages)
+        first.call(call)
     volume, image = catalog.settings.packages.volume, prepared_name(catalog.find("bash").image)
     run = ["run", "--rm", "-i", "--network=none", "-u1000", f"-v{volume}:/var/tmp", "-w/var/tmp"]
     here, there = ["docker", *run, image], ["docker", "-H", lender, *run, image]

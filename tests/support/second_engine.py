@@ -81,10 +81,10 @@ class SecondEngine:
                 load = ["docker", "-H", self.url, "load"]
                 subprocess.run(load, stdin=save.stdout, check=True, capture_output=True)
 
-    def share_packages(self, language, packages, catalog):
-        """Fetches them on the first engine, and makes its cache this one's too."""
+    def share_packages(self, call, catalog):
+        """Makes the call on the first engine, and makes its cache this one's too."""
         with tempfile.TemporaryDirectory() as config, Server(Path(config)) as first:
-            first.run(language, "1", packages=packages)
+            first.call(call)
         name = catalog.settings.packages.volume
         folder = docker.from_env().volumes.create(name).attrs["Mountpoint"]
         self.client.volumes.create(

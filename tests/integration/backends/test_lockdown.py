@@ -16,7 +16,7 @@ def test_the_engine_was_asked_for_every_protection(server, engine):
         assert {"CHOWN", "SETUID", "DAC_OVERRIDE"} <= {*host["CapDrop"]}
     else:
         assert host["CapDrop"] == ["ALL"]
-    assert host["Memory"] == host["MemorySwap"] == 2**30
+    assert host["Memory"] == host["MemorySwap"] == 2**31
     assert (host["NanoCpus"], host["PidsLimit"]) == (10**9, 128)
     assert (host["LogConfig"]["Type"], container["LogPath"]) == ("none", "")
     assert all("size=" in options for options in host["Tmpfs"].values())

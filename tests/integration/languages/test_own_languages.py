@@ -98,7 +98,7 @@ def test_a_table_with_a_dockerfile(serve, put, busybox, config):
     assert server.run("ash", "if").status == "compile_error"
     listing = onyx("languages", env=config).stdout
     assert all(
-        fact in listing for fact in ("ash/Dockerfile", "images.toml", "bundled", "gcc 14", "1 GiB")
+        fact in listing for fact in ("ash/Dockerfile", "images.toml", "bundled", "gcc 14", "2 GiB")
     )
 
 

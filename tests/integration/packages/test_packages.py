@@ -5,19 +5,6 @@ from tests.support.index import Index
 from tests.support.server import eventually, onyx
 
 
-@pytest.fixture
-def start(volume, index, serve):
-    def start(config="", env=()):
-        env = {
-            "PIP_INDEX_URL": f"{index.url}/simple",
-            "NPM_CONFIG_REGISTRY": index.url,
-            **dict(env),
-        }
-        return serve(f'[packages]\nvolume = "{volume}"\n{config}', env=env)
-
-    return start
-
-
 def test_packages_are_fetched_once_shared_and_read_only(start, index):
     index.wheel("alpha", "2.0", requires=["beta"])
     servers = start(), start()
@@ -48,18 +35,6 @@ def test_the_second_call_is_pooled(start, engine):
     with held(server, engine) as used:
         assert used == spare
     assert server.reply(second).status == "ok"
-
-
-def test_nothing_of_a_package_runs_while_it_is_fetched(start, index):
-    index.wheel("sneaky", requires=[f"source @ {index.sdist('source')}"])
-    server = start()
-    assert "no prebuilt one" in server.run("python", "1", packages=["source"]).text
-    assert server.run("python", "1", packages=["sneaky"]).error
-    code = "import a from 'alpha'; console.log(a.name, require('beta').name)"
-    reply = server.run("node", code, packages=["alpha@^1", "beta"])
-    assert (reply.stdout, reply.files, reply.warnings) == ("alpha beta\n", [], [])
-    assert "/source-1.0.tar.gz" in index.requests
-    assert "/built" not in index.requests
 
 
 @pytest.mark.parametrize("language", ["python", pytest.param("node", marks=pytest.mark.slow)])

@@ -85,7 +85,7 @@ def test_a_step_takes_exactly_its_bytes_however_it_fails(sandbox, seed):
 def test_bytes_that_no_step_takes_are_not_commands(sandbox):
     async def overrun():
         async with sandbox() as box:
-            await box._driver.send(protocol.Command("", COMMAND + b"true >/tmp/evaluated; '"))
+            await box._driver.send(protocol.Command("", [COMMAND + b"true >/tmp/evaluated; '"]))
             return await shell(box, "ls /tmp; echo alive")
 
     assert asyncio.run(overrun()) == "alive\n"

@@ -6,22 +6,22 @@ from onyx.model import Unavailable
 
 PODMAN = EngineInfo({"BuildahVersion": "1"})
 V1 = (
-    "memory.limit_in_bytes=1073741824 memory.memsw.limit_in_bytes=1073741824 pids.max=128 "
+    "memory.limit_in_bytes=2147483648 memory.memsw.limit_in_bytes=2147483648 pids.max=128 "
     "cpu.cfs_quota_us=100000 seccomp=2"
 )
-V2 = "memory.max=1073741824 memory.swap.max=0 pids.max=128 cpu.max=100000 seccomp=2"
+V2 = "memory.max=2147483648 memory.swap.max=0 pids.max=128 cpu.max=100000 seccomp=2"
 
 
 @pytest.mark.parametrize(
     ("line", "cap"),
     [
-        (V2.replace("memory.max=1073741824", "memory.max=max"), "memory"),
+        (V2.replace("memory.max=2147483648", "memory.max=max"), "memory"),
         (V2.replace("swap.max=0", "swap.max=4096"), "swap"),
         (V2.replace("pids.max=128", "pids.max=2048"), "processes"),
         (V2.replace("cpu.max=100000", ""), "cpus"),
         (V2.replace("seccomp=2", "seccomp=0"), "seccomp"),
         (V1.replace("us=100000", "us=-1"), "cpus"),
-        (V1.replace("memsw.limit_in_bytes=1", "memsw.limit_in_bytes=2"), "swap"),
+        (V1.replace("memsw.limit_in_bytes=2", "memsw.limit_in_bytes=3"), "swap"),
     ],
     ids=range(7),
 )

@@ -54,3 +54,43 @@ def test_where_claude_desktop_keeps_its_file(claude, tmp_path, monkeypatch):
     store = tmp_path / "local/Packages/Claude_abc/LocalCache/Roaming/Claude"
     store.mkdir(parents=True)
     assert claude_desktop_config("win32").parent == store
+
+
+def installed_flags(claude, *options):
+    done = onyx("install", "claude-desktop", *options)
+    assert done.returncode == 0, done.stderr
+    args = json.loads(claude.read_text("utf-8"))["mcpServers"]["onyx"]["args"]
+    return args[args.index("serve") + 1 :]
+
+
+def test_a_new_entry_gets_a_folder_for_files_and_results(claude, home):
+    usual = ["--wait", "45", "--output-dir", str(home / "Onyx/results")]
+    usual += ["--project-root", str(home / "Onyx")]
+    assert installed_flags(claude) == usual
+    assert (home / "Onyx/results").is_dir()
+    for _ in range(2):
+        more = installed_flags(claude, "--folder", home / "code")
+        assert more == [*usual, "--project-root", str(home / "code")]
+
+
+def test_an_existing_entry_gets_no_flag_unasked(claude, home):
+    claude.parent.mkdir(parents=True)
+    claude.write_text(json.dumps({"mcpServers": {"onyx": {"command": "a", "args": ["serve"]}}}))
+    assert installed_flags(claude) == []
+    assert not (home / "Onyx").exists()
+
+
+def test_no_flag_overrides_images_toml(claude, home, put, monkeypatch):
+    files = "[files]\nproject_roots = ['~/mine']\noutput_dir = '~/out'"
+    put({"images.toml": f"[limits]\nwait = 9\n{files}"})
+    monkeypatch.setenv("ONYX_CONFIG_DIR", str(home))
+    assert installed_flags(claude, "--folder", home / "code") == ["--folder", str(home / "code")]
+
+
+def test_a_checkout_called_onyx_is_not_taken_for_the_folder(claude, home, put):
+    put({"Onyx/.git/HEAD": ""})
+    done = onyx("install", "claude-desktop")
+    assert (done.returncode, claude.exists()) == (1, False)
+    assert "--folder" in done.stderr
+    assert "Onyx" not in onyx("install", "--print").stdout
+    assert str(home / "Onyx") not in installed_flags(claude, "--folder", home / "code")

@@ -90,3 +90,12 @@ def test_a_users_language_keeps_an_alias_and_a_suffix_that_are_now_bundled(load)
     both = load(f'{table}aliases = ["ts"]')
     assert (both.find("ts").name, both.find("typescript").name) == ("deno", "typescript")
     assert load(f'{table}aliases = ["typescript"]').find("typescript").name == "deno"
+
+
+def test_the_operator_can_leave_the_stack_out(put, tmp_path, catalog):
+    put({"images.toml": "[languages.python]\nextras.stack.enabled = false"})
+    for name in "python", "bash":
+        full, slim = catalog.find(name), Catalog(tmp_path).find(name)
+        assert ("pandas" in full.preinstalled, "pandas" in slim.preinstalled) == (True, False)
+        assert "git" in slim.image.extras.system
+        assert "fonts-noto-cjk" not in slim.at("3.11").image.extras.system

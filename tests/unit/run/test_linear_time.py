@@ -6,7 +6,15 @@ from onyx.run.hints import hint_for
 from onyx.run.request import Request, unwrap
 
 SIZE = 2**21
-STARTS = ["", "package ", "fatal error: ", "ReferenceError: ", "memory allocation of ", "fork"]
+STARTS = [
+    "",
+    "package ",
+    "fatal error: ",
+    "ReferenceError: ",
+    "memory allocation of ",
+    "fork",
+    "No module named '",
+]
 
 pytestmark = pytest.mark.timeout(60)
 
@@ -15,7 +23,15 @@ pytestmark = pytest.mark.timeout(60)
 def test_hints(catalog, start):
     request = Request(catalog.find("python"), "", 120)
     for errors in start + "1" * SIZE, f"{start}1" * (SIZE // 16):
-        assert not hint_for(request, "runtime_error", errors, resumed=False, ran=True, printed=True)
+        assert not hint_for(
+            request,
+            "runtime_error",
+            errors,
+            catalog.settings,
+            resumed=False,
+            ran=True,
+            printed=True,
+        )
 
 
 @pytest.mark.parametrize("code", ["~" * SIZE + "`", "`" * SIZE + "a`"], ids=["tildes", "ticks"])

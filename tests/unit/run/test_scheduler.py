@@ -14,7 +14,7 @@ def test_jobs_leave_memory_for_one_more_call(catalog):
         scheduler, reasons = Scheduler(catalog.settings), []
         async with AsyncExitStack() as turns, asyncio.timeout(10):
             for _ in range(4):
-                deadline, capacity = Deadline(), Capacity(cpus=1, memory=5 * GIB)
+                deadline, capacity = Deadline(), Capacity(cpus=1, memory=10 * GIB)
                 turn = scheduler.turn(None, catalog.settings.limits, capacity, deadline)
                 await turns.enter_async_context(turn)
                 scheduler.make_job(deadline)

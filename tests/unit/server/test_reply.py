@@ -10,11 +10,11 @@ def result(**given):
     empty = dict.fromkeys(each.name for each in fields(Result))
     texts = dict.fromkeys(["summary", "stdout", "stderr", "compile_output"], "")
     rest = {"status": "ok", "truncated": False, "files": [], "pictures": [], "warnings": []}
-    return Result(**empty | texts | rest | given)
+    return Result(**empty | texts | rest | {"_screens": {}} | given)
 
 
 def test_a_reply_has_every_field_of_a_result():
-    assert Reply.model_fields.keys() - {"job"} == {each.name for each in fields(Result)}
+    assert Reply.model_fields.keys() - {"job"} == {each.name.lstrip("_") for each in fields(Result)}
 
 
 def test_only_so_many_files_are_listed_and_only_small_text_is_shown():

@@ -1,0 +1,101 @@
+import sys
+
+import pytest
+
+from onyx.installers import INSTALLERS
+from onyx.model import BadRequest
+
+PIP, NPM = INSTALLERS["pip"], INSTALLERS["npm"]
+
+
+def known(installer, code, script=False):
+    return sorted(set(installer.imported(code, script=script)) & installer.providers.keys())
+
+
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [
+        ("import os, cv2 as c, yaml.nodes", ["cv2", "yaml"]),
+        ("def f():\n    from sklearn.svm import SVC", ["sklearn"]),
+        ("try: import ujson\nexcept ImportError: pass; import rich", ["rich", "ujson"]),
+        ("from google.protobuf import message", ["google.protobuf"]),
+        ("from . import yaml\nfrom .docx import a\nfrom mine import cv2", []),
+        ("# import cv2\ns = '''\nimport yaml\n'''\nt = 'a; import rich'", []),
+        ("!echo it's\nimport cv2", ["cv2"]),
+    ],
+)
+def test_pythons_imports_are_found_in_code_and_not_in_text(code, names):
+    assert known(PIP, code) == names
+
+
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [
+        ("const d = require('dayjs'), f = require(\"lodash/fp\")", ["dayjs", "lodash"]),
+        ("import {\n a } from '@faker-js/faker'\nawait import(`zod`)", ["@faker-js/faker", "zod"]),
+        ("import 'reflect-metadata'; export * from 'uuid'", ["reflect-metadata", "uuid"]),
+        ("// require('dayjs')\n/* import 'zod' */ s = \"require('uuid')\"", []),
+        ("import type { A } from 'zod'; require('./dayjs'); require('node:fs')", []),
+    ],
+)
+def test_nodes_imports_are_found_in_code_and_not_in_text(code, names):
+    assert known(NPM, code) == names
+
+
+def test_a_script_quotes_its_code():
+    assert known(PIP, "python3 -c 'import cv2'\npython3 <<E\nimport yaml\nE", True) == [
+        "cv2",
+        "yaml",
+    ]
+    assert known(NPM, "node -e \"require('dayjs')\"", True) == ["dayjs"]
+
+
+@pytest.mark.parametrize(
+    ("code", "specs"),
+    [
+        ("!pip install -q -U a 'b>=1' c[d]  # why", ["a", "b>=1", "c[d]"]),
+        ("if x:\n    %pip install a \\\n  b > /dev/null 2>&1", ["a", "b"]),
+        ("!{sys.executable} -m pip install a && pip3 install b | tail -1", ["a", "b"]),
+        ("!pip install -U pip 'a;os_name<\"z\"'\n!echo 'pip install b'", ['a;os_name<"z"']),
+        ("x = (10\n% 3)  # pip install a", []),
+        ("s = '''\n!pip install a\n'''\n# !pip install b", []),
+        ('# /// script\n# dependencies = [\n#   "a<2",\n# ]\n#\n# ///\n', ["a<2"]),
+        ('s = """\n# /// script\n# dependencies = ["a"]\n# ///\n"""', []),
+    ],
+)
+def test_what_the_code_declares(code, specs):
+    assert PIP.declared(code) == specs
+
+
+@pytest.mark.parametrize("code", ["!pip install 'a", "# /// script\n# dependencies = 1\n# ///"])
+def test_a_declaration_that_cannot_be_read_is_refused(code):
+    with pytest.raises(BadRequest):
+        PIP.declared(code)
+
+
+def test_an_import_name_means_its_package():
+    specs = PIP.parse(["sklearn>=1", "PIL", "bs4==0.0.2", "jwt", "a; python_version < '3.12'"])
+    assert list(specs) == ["scikit-learn", "pillow", "bs4", "pyjwt", "a"]
+    assert specs["scikit-learn"] == "scikit-learn>=1"
+    assert NPM.parse(["csv-parse/sync"]) == {"csv-parse": "csv-parse"}
+
+
+@pytest.mark.parametrize("installer", INSTALLERS.values(), ids=INSTALLERS)
+def test_the_table_has_hundreds_of_names_that_mean_themselves(installer):
+    assert len(installer.providers) > 300
+    for first, *_ in installer.providers.values():
+        assert installer.parse([first]) == {first: first}
+
+
+def test_no_standard_module_is_in_pythons_table():
+    assert PIP.providers.keys().isdisjoint(sys.stdlib_module_names)
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize("installer", INSTALLERS.values(), ids=INSTALLERS)
+@pytest.mark.parametrize(
+    "piece", ["'", '"""', "/*", "import ", "from ", " ", "`", "!pip install\n", "# /// script\n"]
+)
+def test_finding_them_takes_linear_time(installer, piece):
+    code = piece * (2**20 // len(piece))
+    assert known(installer, code) == known(installer, code, True) == installer.declared(code) == []

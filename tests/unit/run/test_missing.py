@@ -1,0 +1,65 @@
+import pytest
+
+from onyx.languages.catalog import Catalog
+from onyx.run.hints import hint_for
+from onyx.run.request import parse_request
+
+ABSENT = "FileNotFoundError: [Errno 2] No such file or directory: "
+
+
+@pytest.fixture
+def hint(put, tmp_path):
+    def hint(errors, config="", **arguments):
+        put({"images.toml": config})
+        catalog = Catalog(tmp_path)
+        request = parse_request({"language": "python", "code": "1", **arguments}, catalog)
+        flags = {"resumed": False, "ran": True, "printed": False}
+        return hint_for(request, "runtime_error", errors, catalog.settings, **flags)
+
+    return hint
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [
+        f"  wb.save('/mnt/data/a.xlsx')\n{ABSENT}'/mnt/data/a.xlsx'",
+        f"  fp = builtins.open(filename, \"w+b\")\n{ABSENT}'/mnt/data/a.png'",
+        "OSError: Cannot save file into a non-existent directory: '/mnt/data'",
+        "Error: ENOENT: no such file or directory, open '/mnt/data/a'\n at Object.writeFileSync",
+        "FileNotFoundException: /mnt/data/a (No such file)\n at java.io.FileOutputStream.open0",
+        "main.sh: line 1: /mnt/data/a: No such file or directory",
+    ],
+)
+def test_writing_to_a_missing_folder_is_no_missing_input(hint, errors):
+    assert hint(errors, code="echo > /mnt/data/a").startswith("There is no folder /mnt/data in")
+
+
+def test_a_folder_of_the_workspace_has_only_to_be_made(hint):
+    assert "Make it first" in hint(f"  open('out/a', 'w')\n{ABSENT}'out/a'")
+
+
+def test_a_missing_input_gets_the_call_that_passes_it(hint, tmp_path):
+    errors = f"  pd.read_excel('/mnt/data/a.xlsx')\n{ABSENT}'/mnt/data/a.xlsx'"
+    assert "cannot see the user's disk" in hint(errors)
+    roots = f"[files]\nproject_roots = ['{tmp_path}']"
+    assert '{"files": {"a.xlsx": {"path": "a.xlsx"}}}' in hint(errors, roots)
+    assert "Open it as 'a.xlsx'" in hint(errors, files={"a.xlsx": ""})
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [
+        f"{ABSENT}'/usr/share/fonts/a.ttf'",
+        "No module named 'yaml.nope'",
+        "No module named 'tkinter'",
+    ],
+)
+def test_what_no_call_can_mend_gets_no_hint(hint, errors):
+    assert hint(errors) is None
+
+
+def test_a_missing_package_gets_the_call_unless_that_is_ruled_out(hint):
+    errors = "ERROR: No matching distribution found for rich>=13"
+    assert '{"packages": ["six", "rich>=13"]}' in hint(errors, packages=["six"])
+    assert "does not allow" in hint(errors, "[packages]\nallow = []")
+    assert "`packages`" not in hint("No module named 'cv2'", "[packages]\nenabled = false")
