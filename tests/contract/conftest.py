@@ -77,11 +77,12 @@ def fetches(item):
 
 def is_quick(item):
     """All of the suite runs warm. Of the other modes, `-m "not slow"` keeps a sample."""
-    call, is_case = call_of(item), item.path.stem == "test_cases"
+    topic = item.callspec.params.get("case", {}).get("topic")
+    sampled = topic in ("everyday", "failures", "sessions") and not fetches(item)
     if mode_of(item) == "gvisor":
-        light = call.get("language") in ("python", "bash") and not fetches(item)
-        return is_case and light and "long_output" not in item.name
-    return mode_of(item) != "cold" or (is_case and not fetches(item))
+        light = call_of(item).get("language") in ("python", "bash")
+        return sampled and light and "long_output" not in item.name
+    return mode_of(item) != "cold" or sampled
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 CASES = [
-    case
+    case | {"topic": path.stem}
     for path in sorted(Path(__file__).parents[1].glob("cases/*.json"))
     for case in json.loads(path.read_text(encoding="utf-8"))
 ]
