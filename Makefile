@@ -14,8 +14,9 @@ test test-all: engine pull-images
 	@$(BIN)/onyx pull python@3.11
 	$(BIN)/pytest $(QUICK) $(ARGS)
 
+# Many of these start the command line, which is slow without cached bytecode.
 test-unit: .venv/installed
-	$(BIN)/pytest tests/unit $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest tests/unit --numprocesses 2 --dist worksteal $(ARGS)
 
 # These two need root on Debian, and test-windows also micromamba.
 test-engines test-windows: engine pull-images
