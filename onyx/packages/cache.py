@@ -149,7 +149,8 @@ class PackageCache:
     ) -> Exception:
         """The error for a failed fetch, once it is known whether another version would do."""
         assert language.installer
-        error = language.installer.failure(_specs(language, packages), said)
+        own = _specs(language, packages)
+        error = language.installer.failure(own, said)
         online = not re.search(language.installer.unreachable, said)
         for other in language.versions.values():
             specs = _specs(other, packages)
@@ -157,7 +158,7 @@ class PackageCache:
             if (await fetcher.run(argv, _FETCH_SECONDS, Output(ignore, ignore))).exit_code == 0:
                 needs = NeedsVersion(other, error)
                 if online:
-                    self._refused[_set_name(language, _specs(language, packages))] = needs
+                    self._refused[_set_name(language, own)] = needs
                 return needs
         return error
 

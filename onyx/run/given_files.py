@@ -18,10 +18,7 @@ def parse_files(value: object, most: int) -> tuple[dict[str, File], dict[str, st
     files, host_paths = dict[str, File](), dict[str, str]()
     for name, given in value.items():
         on_host = _host_path(given)
-        # A folder may be named as one, and its files may go at the top.
-        path = (
-            "." if on_host and name in (".", "./") else _path(name.rstrip("/") if on_host else name)
-        )
+        path = _place_for_copy(name) if on_host else _path(name)
         if path in files or path in host_paths:
             raise BadRequest(f"`files` names {path!r} twice.")
         if on_host:
@@ -47,6 +44,11 @@ def _host_path(given: object) -> str | None:
             encode("path", path)
             return path.strip().strip('"') or "."  # Windows copies a path with quotes around it.
     return None
+
+
+def _place_for_copy(name: str) -> str:
+    """As `_path`, but a folder may be named as one, and its files may go at the top."""
+    return "." if name in (".", "./") else _path(name.rstrip("/"))
 
 
 def _path(name: str) -> str:

@@ -7,7 +7,7 @@ from onyx.config.schema import Settings
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import Status
-from onyx.run.missing import file_hint, package_hint
+from onyx.run.missing import NO_PROGRAM, file_hint, package_hint
 from onyx.run.request import Request
 from onyx.util.units import show_size
 
@@ -30,8 +30,7 @@ _NO_MAIN = r"undefined reference to .main'|`main` function not found|function ma
 _NO_COMMAND = (
     r"sh: (?:line )?\d+: (?:exec: )?([\w.+-]+): (?:command )?not found",
     r"make(?:\[\d+])?: ([\w.+-]+): No such file",
-    r"in _execute_child\n(?:.*\n){1,2}FileNotFoundError: .*'([\w.+-]+)'",
-    r"spawn(?:Sync)? ([\w.+-]+) ENOENT",
+    *NO_PROGRAM,
     r'(?:exec:|Cannot run program) "([\w.+-]+)"',
 )
 

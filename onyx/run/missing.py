@@ -20,7 +20,7 @@ _PATH = (
 )
 _NO_FOLDER = r"non-existent directory: '([^'\n]{1,300})'"
 _REDIRECTION = r"sh: line \d+: ([^\n:]{1,300}/[^\n:/]{1,100}): No such file"
-_NO_PROGRAM = (
+NO_PROGRAM = (
     r"in _execute_child\n(?:.*\n){1,2}FileNotFoundError: .*'([\w.+/-]{1,100})'",
     r"spawn(?:Sync)? ([\w.+/-]{1,100}) ENOENT",
 )
@@ -48,7 +48,7 @@ _NO_ADDON = (
 
 def file_hint(request: Request, errors: str, settings: Settings, *, resumed: bool) -> str | None:
     """Tells a write to a folder that is not there from a read of a file that was not passed."""
-    if program := _last(_NO_PROGRAM, errors):
+    if program := _last(NO_PROGRAM, errors):
         return f"The sandbox has no `{program}`."
     if folder := _last([_NO_FOLDER], errors):
         return _no_folder(folder)

@@ -4,11 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
-from os.path import (
-    exists,
-    isdir,
-    isfile,
-)  # Unlike Path's, they do not raise where they may not look.
+from os.path import exists, isdir, isfile  # Path's own raise where they may not look.
 from pathlib import Path, PurePath
 from unicodedata import normalize
 
