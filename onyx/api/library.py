@@ -1,6 +1,7 @@
 """Onyx as a Python library: `Onyx` and `AsyncOnyx`."""
 
 import asyncio
+import sys
 import weakref
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
@@ -16,7 +17,10 @@ from onyx.config.schema import expand_home
 from onyx.languages.catalog import Catalog
 from onyx.model import ConfigError, Result
 from onyx.util.background import in_thread
-from onyx.util.log import log
+from onyx.util.log import log, refusing_on_failure
+
+_WHOLE_STREAMS = {"limits": {"output": sys.maxsize}}
+"""The usual limit is for a model's sake. Without it, `disk` is what bounds them."""
 
 
 class Options(TypedDict, total=False):
@@ -42,7 +46,7 @@ class _Client:
         directory = None if config_dir is None else expand_home(Path(config_dir)).absolute()
         if directory and not directory.is_dir():
             raise ConfigError(f"config_dir: {directory} is not a directory.")
-        catalog = Catalog(directory)
+        catalog = Catalog(directory, defaults=_WHOLE_STREAMS)
         for problem in catalog.problems:
             log.warning("language skipped", problem=problem)
         _ = catalog.warm  # Raises here, in the caller's thread, if a name is wrong.
@@ -55,7 +59,8 @@ class _Client:
         async def run() -> Result:
             # A session's calls join its line in the order made, however long their files take.
             async with self._in_order if arguments.get("session") else nullcontext():
-                request = await in_thread(request_for, arguments, self._service.catalog)
+                with refusing_on_failure():
+                    request = await in_thread(request_for, arguments, self._service.catalog)
                 started = self._service.start(request)
             with started:
                 return await started.result()

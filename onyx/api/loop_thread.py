@@ -33,6 +33,10 @@ class LoopThread:
                 if self._stopped:
                     raise Unavailable("Onyx has been closed.") from None
                 raise
+            finally:
+                # A caller that has gone never looks at the outcome, and asyncio would say so.
+                if task := asyncio.current_task():
+                    task.add_done_callback(lambda done: done.cancelled() or done.exception())
 
         if os.getpid() != self._pid:
             raise Unavailable("This Onyx was made before a fork. Make one in each process.")

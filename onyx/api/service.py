@@ -12,20 +12,19 @@ from typing import Any, Self
 
 from structlog.contextvars import bind_contextvars
 
-from onyx.api.spool import copy_to_spool
 from onyx.backends import Backend
 from onyx.backends.docker.backend import DockerBackend
 from onyx.config.schema import BackendName
 from onyx.installers.route import route_for_extras
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
-from onyx.model import Result, Stopped, Unavailable, needs_extra
+from onyx.model import OnyxError, Result, SandboxError, Stopped, Unavailable, needs_extra
 from onyx.packages.cache import PackageCache
 from onyx.run.lease import Leases
 from onyx.run.pool import Pool
 from onyx.run.preload import usual_preloaded
 from onyx.run.request import Request
-from onyx.run.run import Progress, Run
+from onyx.run.run import Progress, Run, Storage
 from onyx.run.scheduler import Scheduler
 from onyx.run.sessions import Sessions
 from onyx.run.supply import Supplier
@@ -34,7 +33,7 @@ from onyx.util.background import BackgroundTasks
 from onyx.util.deadline import Deadline
 from onyx.util.log import log
 from onyx.util.units import GIB
-from onyx.workspace.outputs import Storage
+from onyx.workspace.spool import Spool
 
 _LOGGED = ("status", "exit_code", "compile_ms", "run_ms", "cpu_ms", "peak_memory_bytes")
 
@@ -66,7 +65,7 @@ class Service:
         sessions = Sessions(settings.sessions, settings.engine.queue)
         self._supplier = Supplier(settings, self._backend, self._packages)
         self._leases = Leases(catalog, self._supplier, self.scheduler, self._pool, sessions)
-        self._storage = Storage(settings.files.output_dir, copy_to_spool if keep_files else None)
+        self._storage = Storage(settings.files.output_dir, Spool() if keep_files else None)
         self._tasks = BackgroundTasks()
         self._runs: set[Run] = set()
         self._closed = False
@@ -144,6 +143,8 @@ class Service:
             facts = {"status": "stopped"}
         elif error := task.exception():
             facts = {"status": "error", "error": type(error).__name__}
+            if not isinstance(error, OnyxError | SandboxError):
+                log.error("unexpected failure", exc_info=error)
         else:
             facts = {name: getattr(task.result(), name) for name in _LOGGED}
         code = hashlib.sha256(run.request.code.encode()).hexdigest()

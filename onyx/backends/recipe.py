@@ -8,12 +8,14 @@ from onyx.util.scripts import read_script
 
 PREPARED, BASE, EXTENDED = "localhost/onyx", "localhost/onyx-base", "localhost/onyx-extras"
 LANGUAGE_LABEL, EXTRAS_LABEL = "onyx.language", "onyx.extras"
+LACKS_LABEL = "onyx.lacks"
+"""Marks an image that works but lacks some of its extras, so that a later pull tries again."""
 
 _DOCKERFILE = f"""\
 ARG base
 FROM $base
 USER 0
-COPY prepare.sh /opt/onyx/
+COPY prepare.sh links /opt/onyx/
 RUN ["sh", "-e", "/opt/onyx/prepare.sh"]
 COPY support /opt/onyx/support
 RUN ["sh", "-c", "cd /opt/onyx/support && [ ! -f prepare.sh ] || sh -e prepare.sh"]
@@ -26,6 +28,7 @@ def build_context(image: ImageSpec) -> bytes:
     files = {
         "Dockerfile": File(_DOCKERFILE.encode()),
         "prepare.sh": File(read_script(__package__, "prepare.sh").encode()),
+        "links": File("".join(f"{place} {target}\n" for place, target in image.links).encode()),
         "support/.keep": File(),
     }
     return pack(files | {f"support/{path}": file for path, file in image.setup})

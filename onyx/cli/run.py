@@ -20,6 +20,10 @@ DID_NOT_RUN = 125
 _EXIT_CODES = {"timeout": 124, "out_of_memory": 137}
 
 
+class _Unwritable(OnyxError):
+    """Our own stdout or stderr is closed or full."""
+
+
 def run(
     file: Annotated[Path, typer.Argument(help="The program.")],
     args: Annotated[list[str] | None, typer.Argument(help="Passed to the program.")] = None,
@@ -42,12 +46,12 @@ def run(
             "stdin": _piped_input(chosen.limits.input),
         }
         result = asyncio.run(_run(catalog, parse_request(arguments, catalog), live=not json))
+    except _Unwritable as error:
+        say(f"The program was stopped, since its output cannot be written: {error}.")
+        raise typer.Exit(1) from None
     except OnyxError as error:
         say(explain(error))
         raise typer.Exit(DID_NOT_RUN) from None
-    except OSError as error:
-        say(f"The program was stopped, since its output cannot be written: {error.strerror}.")
-        raise typer.Exit(1) from None
     reply = reply_for(result, bool(catalog.settings.files.output_dir))
     if json:
         sys.stdout.buffer.write(f"{reply.model_dump_json()}\n".encode())
@@ -84,7 +88,10 @@ def _piped_input(limit: int) -> bytes:
 
 def _unbuffered(stream: BinaryIO) -> Sink:
     def write(data: bytes) -> None:
-        stream.write(data)
-        stream.flush()
+        try:
+            stream.write(data)
+            stream.flush()
+        except OSError as error:
+            raise _Unwritable(error.strerror) from None
 
     return write

@@ -27,10 +27,10 @@ _LENT_KEYS = {*_TOOLCHAIN_KEYS, "versions", "system"}
 
 
 class Config:
-    def __init__(self, directory: Path, flags: Tables) -> None:
-        """`flags` are the command line's settings, which come before either file's."""
+    def __init__(self, directory: Path, flags: Tables, defaults: Tables) -> None:
+        """`flags` win over either file's settings, and `defaults` over the bundled ones alone."""
         self.path = directory / "images.toml"
-        bundled = read_toml(bundled_dir() / "images.toml")
+        bundled = overlay(read_toml(bundled_dir() / "images.toml"), defaults)
         own = read_toml(self.path) if self.path.exists() else {}
         self.settings = validated(Settings, overlay(overlay(bundled, own), flags), self.path)
         if self.settings.limits.wait:

@@ -23,9 +23,14 @@ _BUNDLED_LATER = ("typescript", "go")
 class Catalog:
     """Loads the bundled, installed and user's own languages, then tables. A later one wins."""
 
-    def __init__(self, directory: Path | None = None, flags: Tables | None = None) -> None:
+    def __init__(
+        self,
+        directory: Path | None = None,
+        flags: Tables | None = None,
+        defaults: Tables | None = None,
+    ) -> None:
         self.directory = directory or config_dir()
-        self._config = Config(self.directory, flags or {})
+        self._config = Config(self.directory, flags or {}, defaults or {})
         self.settings = self._config.settings
         self._languages: dict[str, Language] = {}
         self._skipped: dict[str, list[str]] = {}

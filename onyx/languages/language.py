@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from onyx.config.language import LanguageSettings, VersionTable
@@ -25,7 +25,11 @@ from onyx.model import (
     SandboxSpec,
 )
 from onyx.util.scripts import read_support_file
+from onyx.util.time_zone import host_time_zone
 from onyx.util.units import MIB
+
+WORKSPACE_LINKS = ("/mnt/data", "/mnt/user-data/outputs")
+"""Where models write out of habit, as the hosted tools have them do."""
 
 # These libraries would start a thread for each of the host's cores and hit the process cap.
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "GOMAXPROCS")
@@ -148,6 +152,7 @@ class Language:
             setup=self._support if "prepare.sh" in dict(self._support) else (),
             extras=Extras(system, extras.components, extras.wheels),
             version=self.variant,
+            links=tuple((place, self.workdir) for place in self._workspace_links),
         )
 
     @cached_property
@@ -183,6 +188,16 @@ class Language:
         settings = self.settings.model_copy(update={"limits": changed})
         return Language(shell, settings, self.origin, self.workdir)
 
+    @property
+    def _workspace_links(self) -> list[str]:
+        """Those that are in no mount's way, since that would follow the link into the workspace."""
+        taken = [self.workdir, *(mount.target for mount in self.settings.mounts)]
+        return [
+            place
+            for place in WORKSPACE_LINKS
+            if not any(PurePosixPath(each).is_relative_to(place) for each in taken)
+        ]
+
     @cached_property
     def _support(self) -> Files:
         if not self.executor.support:
@@ -201,6 +216,7 @@ class Language:
             "USER": "sandbox",
             "LANG": "C.UTF-8",
             "LC_ALL": "C.UTF-8",
+            "TZ": host_time_zone(),
             "ONYX_CPUS": cpus,
             "ONYX_MEMORY_MIB": str(self.limits.memory // MIB),
             **dict.fromkeys(_THREAD_COUNTS, cpus),

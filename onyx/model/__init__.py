@@ -15,8 +15,26 @@ from onyx.model.errors import (
     explain,
     needs_extra,
 )
-from onyx.model.files import FOLDER, File, FileInfo, as_text, digest, link_to, relative_path
-from onyx.model.result import CaseResult, OnDisk, OutputFile, Result, SessionState, Status
+from onyx.model.files import (
+    FOLDER,
+    MOST_DEPTH,
+    File,
+    FileInfo,
+    as_text,
+    digest,
+    link_to,
+    relative_path,
+)
+from onyx.model.result import (
+    CaseResult,
+    CaseStatus,
+    OnDisk,
+    OutputFile,
+    ProgramStatus,
+    Result,
+    SessionState,
+    Status,
+)
 from onyx.model.specs import (
     ContainerSpec,
     DebianRecipe,

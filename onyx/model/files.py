@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
+MOST_DEPTH = 100
+"""How many folders deep a file may be, on its way in or out."""
+
 _BLOCK = 2**20
 
 
@@ -47,8 +50,10 @@ class FileInfo:
     path: str
     size: int = 0
     digest: str | None = None
-    """None for a file too large to be worth reading."""
+    """None for a file that is larger than the disk that it is on, as a sparse one can be."""
     executable: bool = False
+    stamp: str | None = None
+    """Changes whenever the file is written, unless that is done through mapped memory."""
 
     @classmethod
     def of(cls, path: str, file: File) -> "FileInfo":
@@ -83,6 +88,8 @@ def relative_path(name: str) -> str:
         raise ValueError("holds a control character")
     if len(name.encode()) > 1024 or any(len(part.encode()) > 255 for part in path.parts):
         raise ValueError("is too long")
+    if len(path.parts) - 1 > MOST_DEPTH:
+        raise ValueError(f"is more than {MOST_DEPTH} folders deep")
     return str(path)
 
 

@@ -1,32 +1,29 @@
 """What came of a run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from os import PathLike
-from pathlib import Path
 from typing import Literal
 
 from onyx.model.errors import Unavailable
 from onyx.model.files import as_text
 
-Status = Literal[
+ProgramStatus = Literal[
     "ok", "compile_error", "runtime_error", "timeout", "out_of_memory", "output_limit",
     "running", "stopped",  # Only a server with `wait` gives these two.
 ]  # fmt: skip
+Status = Literal[ProgramStatus, "wrong_answer"]
+CaseStatus = ProgramStatus | Literal["not_run"]
 SessionState = Literal["new", "resumed"]
 
 
 @dataclass(frozen=True)
 class OnDisk:
-    """Content that is in a file of the host's, or in a part of one. It is pickled as its bytes."""
+    """Content that is read from the host's disk when it is wanted. It is pickled as its bytes."""
 
-    path: PathLike[str]
-    offset: int = 0
-    size: int = -1
+    read: Callable[[], bytes]
 
     def __bytes__(self) -> bytes:
-        with Path(self.path).open("rb") as file:
-            file.seek(self.offset)
-            return file.read(self.size)
+        return self.read()
 
     def __reduce__(self) -> tuple[type[bytes], tuple[bytes]]:
         return bytes, (bytes(self),)
@@ -64,7 +61,7 @@ class OutputFile:
 class CaseResult:
     """The verdict on one of a call's `cases`."""
 
-    status: Status | Literal["not_run"]
+    status: CaseStatus
     passed: bool | None
     """Whether it was ok and printed what was expected. None if nothing was."""
     exit_code: int | None = None
@@ -72,6 +69,11 @@ class CaseResult:
     stderr: str = ""
     run_ms: int | None = None
     expected: str | None = field(default=None, repr=False)
+
+    @property
+    def failed(self) -> bool:
+        """Whether it did not end well, or did not pass."""
+        return self.status != "ok" or self.passed is False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +91,7 @@ class Result:
     value: str | None = None
     """Python: the repr of a last bare expression."""
     truncated: bool
-    """Whether a stream's middle was left out, for being longer than `limits.output`."""
+    """Whether a stream's middle was left out, for being longer than `limits.output` or `disk`."""
     compile_ms: int | None = None
     run_ms: int | None = None
     cpu_ms: int | None = None

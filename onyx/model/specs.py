@@ -41,6 +41,8 @@ class ImageSpec:
     extras: Extras = field(default_factory=Extras)
     version: str = ""
     """Which of its language's versions it is, unless it is the default."""
+    links: tuple[tuple[str, str], ...] = ()
+    """Symbolic links to make in it: each place, and its target."""
 
     @property
     def label(self) -> str:

@@ -2,19 +2,19 @@
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from onyx.model import CaseResult, DriverRefused, SandboxError, Status
 from onyx.run.given_cases import Case
 from onyx.run.lease import Lease
+from onyx.run.streams import Streams
 from onyx.run.verdict import short_of_memory, verdict
 from onyx.sandbox.connection import Output, ignore
 from onyx.sandbox.sandbox import State
 from onyx.sandbox.step import Outcome
-from onyx.util.capture import Capture
 from onyx.util.deadline import Deadline
 from onyx.util.matcher import Matcher
+from onyx.workspace.outputs import Outputs
 
 RunOnce = Callable[[Lease, Sequence[str], float, Output], Awaitable[Outcome]]
 
@@ -24,31 +24,43 @@ class Trial:
     """The cases of one call, as far as they have run."""
 
     cases: Sequence[Case]
+    streams: Streams
     results: list[CaseResult] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
     truncated: bool = False
     cut_short: Status | None = None
     """Why the rest did not run."""
 
-    async def run(self, lease: Lease, run_once: RunOnce, deadline: Deadline) -> None:
+    async def run(
+        self, lease: Lease, run_once: RunOnce, deadline: Deadline, outputs: Outputs
+    ) -> None:
         request, sandbox = lease.request, lease.workspace.sandbox
         until = time.monotonic() + request.language.limits.max_timeout
+        forks = bool(request.language.executor.run_case) and not request.shell
         await sandbox.save_state()
-        begun = 0
+        is_running = False
         try:
-            for case in self.cases:
+            changed = await sandbox.end_case(keep_launcher=True)
+            for number, case in enumerate(self.cases, 1):
                 if deadline.is_stopped() or (left := until - time.monotonic()) <= 0:
                     break
-                await self._prepare(lease, case)
-                begun += 1
-                if not await self._try(lease, case, run_once, min(request.seconds, left), deadline):
+                await self._prepare(lease, case, restore=changed)
+                is_running = True
+                seconds = min(request.seconds, left)
+                ended = await self._try(lease, case, run_once, seconds, deadline)
+                is_running = False
+                if changed := await sandbox.end_case(keep_launcher=forks):
+                    with outputs.sparing_the_verdict("A case's files could not be collected"):
+                        changes = await lease.workspace.changes(remember=False)
+                        await outputs.collect(sandbox, changes, f"case-{number}/")
+                if not ended:
                     break
         except SandboxError as error:
-            self.cut_short = self._blame(error, between_cases=begun == len(self.results))
+            if len(self.results) < len(self.cases):
+                self.cut_short = self._blame(error, between_cases=not is_running)
+            outputs.remarks.append(f"The sandbox failed after case {len(self.results)}: {error}.")
         if not self.cut_short and len(self.results) < len(self.cases):
             self.cut_short = "stopped" if deadline.is_stopped() else "timeout"
-        with suppress(SandboxError):  # The verdicts are known by now, and stand.
-            await sandbox.restore_state(b"")
 
     def all_results(self) -> list[CaseResult]:
         return self.results + [
@@ -57,8 +69,9 @@ class Trial:
         ]
 
     def outcome(self) -> Outcome:
-        """That of the first case that was not ok, with the time of them all."""
-        failed = (each for each in self.outcomes if each.exit_code != 0)
+        """That of the first case that failed, with the time of them all."""
+        pairs = zip(self.results, self.outcomes, strict=True)
+        failed = (outcome for result, outcome in pairs if result.failed)
         first = next(failed, None) or Outcome("exit", 0, 0, None, None, False)
         cpu = [each.cpu_seconds for each in self.outcomes if each.cpu_seconds is not None]
         return replace(
@@ -81,8 +94,8 @@ class Trial:
             why = reasons.get(self.cut_short or "", "a case left the sandbox unusable")
             summary += f" {unrun} did not run, since {why}."
         for each in self.results:
-            if each.status != "ok" and each.status != "not_run":
-                return each.status, summary
+            if each.failed and each.status != "not_run":
+                return "wrong_answer" if each.status == "ok" else each.status, summary
         return self.cut_short or "ok", summary
 
     def _blame(self, error: SandboxError, *, between_cases: bool) -> Status:
@@ -95,11 +108,12 @@ class Trial:
             return "runtime_error"
         raise type(error)(f"{error}, after {len(self.results)} of {len(self.cases)} cases")
 
-    async def _prepare(self, lease: Lease, case: Case) -> None:
-        """Puts the files back, and has a launcher waiting that no case has run in."""
+    async def _prepare(self, lease: Lease, case: Case, *, restore: bool) -> None:
+        """Lays out the files and the input, and has a launcher waiting that no case has run in."""
         request, sandbox, plan = lease.request, lease.workspace.sandbox, lease.plan
-        forks = bool(request.language.executor.run_case) and not request.shell
-        await sandbox.restore_state(case.stdin, keep_launcher=forks or not self.results)
+        if restore:
+            await sandbox.restore_state()
+        await sandbox.write_case_input(case.stdin)
         if sandbox.spec.launcher and not request.shell and sandbox.state is State.STOPPED:
             await sandbox.launch()
             if plan.compile:  # A launcher's jobs start with this one. Java's finds it done.
@@ -112,7 +126,8 @@ class Trial:
         """Runs a case. False if it was ended by anything but its own limits."""
         request, sandbox = lease.request, lease.workspace.sandbox
         limits, matcher = request.language.limits, Matcher(case.expected or "")
-        stdout, stderr = Capture(limits.output), Capture(limits.output)
+        folder = f"case-{len(self.results) + 1}"
+        stdout, stderr = (self.streams.open(f"{folder}/{name}") for name in ("stdout", "stderr"))
 
         def write(data: bytes) -> None:
             stdout.write(data)

@@ -11,8 +11,10 @@ from onyx.model import Status
 from onyx.run.missing import NO_PROGRAM, file_hint
 from onyx.run.missing_packages import package_hint, project_hint
 from onyx.run.request import Request
-from onyx.util.units import show_size
+from onyx.util.capture import clip
+from onyx.util.units import KIB, show_size
 
+_SEARCHED = 64 * KIB
 _NO_NETWORK = (
     r"Network is unreachable|Temporary failure in name resolution|Name or service not known"
     r"|EAI_AGAIN|ENETUNREACH|ENOTFOUND|UnknownHostException|failed to lookup address"
@@ -32,6 +34,31 @@ _NO_COMMAND = (
     *NO_PROGRAM,
     r'(?:exec:|Cannot run program) "([\w.+-]+)"',
 )
+
+
+def best_hint(
+    request: Request,
+    status: Status,
+    errors: str,
+    stdout: str,
+    catalog: Catalog,
+    *,
+    resumed: bool,
+    ran: bool,
+    paths: Collection[str],
+) -> str | None:
+    """The hint for a run. Of long output, only the two ends are searched."""
+    errors, stdout = (clip(text.encode(), _SEARCHED) for text in (errors, stdout))
+    return tool_hint(request, errors, stdout, catalog) or hint_for(
+        request,
+        status,
+        f"{errors}\n{stdout}" if request.shell else errors,  # Test runners report on stdout.
+        catalog.settings,
+        resumed=resumed,
+        ran=ran,
+        printed=bool(stdout),
+        paths=paths,
+    )
 
 
 def tool_hint(request: Request, errors: str, stdout: str, catalog: Catalog) -> str | None:
@@ -67,7 +94,7 @@ def hint_for(
     paths: Collection[str] = (),
 ) -> str | None:
     """Picks the hint. `errors` is what the compiler and the program said, `paths` the workspace."""
-    if status in ("ok", "stopped"):
+    if status in ("ok", "stopped", "wrong_answer"):
         return None
     language, limits = request.language, request.language.limits
     for name, other in language.versions.items():

@@ -22,7 +22,6 @@ from onyx.run.sessions import Session, Sessions
 from onyx.run.supply import Supplier
 from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline
-from onyx.workspace.output_dir import OutputFolder
 from onyx.workspace.project import Project
 from onyx.workspace.sync import follow_host
 from onyx.workspace.workspace import Workspace
@@ -39,8 +38,10 @@ class Lease:
     workspace: Workspace
     plan: Plan
     warnings: list[str] = field(default_factory=list)
-    session: SessionState | None = None
-    folder: OutputFolder = field(default_factory=OutputFolder)
+    session: Session | None = None
+    session_state: SessionState | None = None
+    news: list[str] = field(default_factory=list)
+    """Warnings of what has happened to its session since the last result."""
     summary: str = ""
     """The run's, once it has one. A session quotes it if the run lost it files or variables."""
 
@@ -78,9 +79,8 @@ class Leases:
             async with self._admitted(request, session.workspace, deadline) as (request, project):
                 with session.ending_on_failure():
                     lease = await self._send_to_session(session, request, project, deadline)
-                    session.begin_call(request, lease.workspace)
-                    lease.session, lease.folder = session.state, session.folder
-                    lease.warnings[:0] = filter(None, [session.loss])
+                    lease.session = session
+                    lease.session_state, lease.news = session.begin_call(request, lease.workspace)
                     yield lease
                     await session.finish_call(lease.plan.keep_runtime, lease.summary)
 
@@ -112,10 +112,8 @@ class Leases:
                 if workspace.sandbox.seconds_left < limits.compile_timeout + request.seconds:
                     raise SandboxLost("it was too near its deadline for another call")
                 await workspace.reset(launch=not request.shell)
-                warnings = await follow_host(workspace, project) if project else []
-                lease = await self._send(request, workspace, deadline, number)
-                lease.warnings += warnings
-                return lease
+                session.news += await follow_host(workspace, project) if project else []
+                return await self._send(request, workspace, deadline, number)
             except EngineLost:
                 raise
             except SandboxLost as lost:

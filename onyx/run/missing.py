@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from onyx.config.schema import Settings
+from onyx.languages.language import WORKSPACE_LINKS
 from onyx.run.request import Request
 
 _NO_FILE = (
@@ -23,6 +24,7 @@ NO_PROGRAM = (
     r"spawn(?:Sync)? ([\w.+/-]{1,100}) ENOENT",
 )
 _SYSTEM = ("/usr/", "/etc/", "/opt/", "/var/", "/proc/", "/sys/", "/dev/", "/System/", "C:/Windows")
+_WRITABLE = tuple(f"{folder}/" for folder in ("/tmp", "/workspace", *WORKSPACE_LINKS))
 # What the failing call looks like, in the code or in a traceback.
 _WRITES = (
     r"""[,(] ?(?:mode ?= ?)?['"][wax][bt+]*['"]|\b(?:save\w*|write_\w+|to_[a-z]+|mkdir|touch)\("""
@@ -63,7 +65,7 @@ def _was_written(path: str, code: str, errors: str) -> bool:
 
 
 def _no_folder(folder: str) -> str:
-    if folder.startswith(("/tmp/", "/workspace/")) or not re.match(r"[/~]|\w:", folder):
+    if folder.startswith(_WRITABLE) or not re.match(r"[/~]|\w:", folder):
         return f"There is no folder {folder} yet. Make it first, or use the working directory."
     return (
         f"There is no folder {folder} in the sandbox. Write to the working directory, by a "

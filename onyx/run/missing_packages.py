@@ -11,9 +11,11 @@ from onyx.run.missing import last_match
 from onyx.run.needs import may_fetch
 from onyx.run.request import Request
 
-_NO_MODULE = (
-    r"No module named '([\w.]{1,100})'|Cannot find (?:module|package) '([^./'][^']{0,100})'"
-)
+_NO_MODULES = {
+    "pip": r"No module named '([\w.]{1,100})'",
+    "npm": r"Cannot find (?:module|package) '([^./'][^']{0,100})'",
+}
+_NO_MODULE = "|".join(_NO_MODULES.values())
 _ASKED_FOR = (
     r"No matching distribution found for ([\w.\[\]=<>!~*,-]{1,100})",
     r"Missing optional dependency '([\w.-]{1,100})'",
@@ -101,6 +103,8 @@ def package_hint(request: Request, errors: str, settings: Settings) -> str | Non
     module, asked = last_match([_NO_MODULE], errors), last_match(_ASKED_FOR, errors)
     if not (module or asked):
         return None
+    if installer and not re.search(_missing_for(installer.name), errors):
+        return None  # Another language's runtime missed it, and `packages` cannot serve that.
     if not (installer and settings.offers_packages):
         return f"{asked or 'That module'} is not installed, and nothing can be installed."
     if not (candidates := [asked] if asked else installer.providers.get(module)):
@@ -116,6 +120,12 @@ def package_hint(request: Request, errors: str, settings: Settings) -> str | Non
         return f"{candidates[0]} is not installed, and the operator does not allow it."
     call = json.dumps({"packages": [*language.lacking(request.packages).values(), allowed[0]]})
     return f"It is not installed, and a program cannot install it. Call again with {call}."
+
+
+def _missing_for(installer: str) -> str:
+    """How a runtime says that it lacks something which this installer fetches."""
+    patterns = {"pip": [_NO_MODULES["pip"], *_ASKED_FOR], "npm": [_NO_MODULES["npm"]]}
+    return "|".join(patterns.get(installer, ["(?!)"]))
 
 
 def _library_hint(name: str, request: Request, settings: Settings) -> str | None:

@@ -23,6 +23,7 @@ from onyx.sandbox.sandbox import State
 from onyx.util.deadline import Deadline
 from onyx.util.words import short_list
 from onyx.workspace.output_dir import OutputFolder
+from onyx.workspace.outputs import Outputs
 from onyx.workspace.workspace import Workspace
 
 _REMEMBERED = 256
@@ -33,10 +34,13 @@ class Session:
 
     def __init__(self, idle: float) -> None:
         self.workspace: Workspace | None = None
-        self.folder = OutputFolder()
+        self.folder: OutputFolder | None = None
         self.calls = 0
-        self.loss: str | None = None
+        self.news: list[str] = []
         """What the next call is to be told."""
+        self._has_lost_state = False
+        self.unreported: Outputs | None = None
+        """What a cancelled call brought back, for the next result."""
         self.line: list[asyncio.Future[None]] = []
         """The call that is running, then those that wait."""
         self._packages: dict[str, str] = {}
@@ -45,10 +49,6 @@ class Session:
         self._manifest = Manifest()
         self._idle = idle
         self._expiry: asyncio.TimerHandle | None = None
-
-    @property
-    def state(self) -> SessionState:
-        return "resumed" if self.calls and not self.loss else "new"
 
     @asynccontextmanager
     async def hold(self, deadline: Deadline) -> AsyncIterator[None]:
@@ -85,20 +85,29 @@ class Session:
             request, packages=packages, project=project, warnings=warnings, manifest=self._manifest
         )
 
-    def begin_call(self, request: Request, workspace: Workspace) -> None:
+    def begin_call(self, request: Request, workspace: Workspace) -> tuple[SessionState, list[str]]:
+        """Gives the state that the call finds, and the news that is now the call's to tell."""
+        state: SessionState = "resumed" if self.calls and not self._has_lost_state else "new"
+        news, self.news, self._has_lost_state = self.news, [], False
         self.workspace = workspace
         self._packages, self._project = request.all_packages, request.project
         self._language, self._manifest = request.language, request.manifest
+        return state, news
+
+    def tell_next(self, state: SessionState | None, news: list[str], outputs: Outputs) -> None:
+        """Takes back what a call would have told, had its result reached its caller."""
+        self._has_lost_state |= state == "new" and bool(news)
+        self.news, self.unreported = list(dict.fromkeys(news + self.news)), outputs
 
     async def finish_call(self, had_runtime: bool, summary: str) -> None:
         """Keeps the sandbox for the next call, and notes what this one has cost."""
         assert self.workspace
-        self.calls, self.loss, sandbox = self.calls + 1, None, self.workspace.sandbox
+        self.calls, sandbox = self.calls + 1, self.workspace.sandbox
         await sandbox.keep_alive(self._idle)
         if sandbox.state is State.GONE:
             self.end(f"its sandbox ended, and the last verdict was: {summary.removesuffix('.')}")
         elif had_runtime and sandbox.state is not State.PAUSED:
-            self.loss = (
+            self._lose(
                 "The session's variables were lost, though not its files: its runtime ended. "
                 f"The last call's verdict was: {summary}"
             )
@@ -119,10 +128,14 @@ class Session:
             self.workspace.sandbox.discard()
             self.workspace = None
             if self.calls:
-                self.loss = f"The session's files and variables were lost: {why}."
+                self._lose(f"The session's files and variables were lost: {why}.")
             else:
                 self._packages, self._project, self._language = {}, None, None
                 self._manifest = Manifest()
+
+    def _lose(self, warning: str) -> None:
+        self._has_lost_state = True
+        self.news.append(warning)
 
     def _on_its_version(self, request: Request) -> Request:
         if not self._language or (request.version_is_fixed and not self.workspace):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from onyx.model import Status
+from onyx.model import ProgramStatus
 from onyx.run.request import Request
 from onyx.sandbox.step import Outcome
 from onyx.util.units import show_size
@@ -35,7 +35,7 @@ _SIGNALS = {
 
 def verdict(
     request: Request, stage: Stage, outcome: Outcome, stop_reason: str
-) -> tuple[Status, str]:
+) -> tuple[ProgramStatus, str]:
     """The status and its summary."""
     limits = request.language.limits
     subject = "Compilation " if stage == "compile" else ""

@@ -114,9 +114,9 @@ save_state() {
   report finished $?
 }
 
-# restore_state [spare]: ends what a case has left running, but perhaps for the launcher, and puts the
-# files back if any has changed. A find that cannot tell prints its complaint, which counts as a change.
-restore_state() {
+# end_case [spare]: ends what a case has left running, but perhaps for the launcher. It fails if any
+# file has changed. A find that cannot tell prints its complaint, which counts as a change.
+end_case() {
   kill -STOP -1
   [ -n "$1" ] || program=''
   for path in /proc/[0-9]*; do
@@ -125,16 +125,18 @@ restore_state() {
   alarm=''
   # A case may have left the streams non-blocking. Opened anew, they are not.
   [ ! -p /proc/self/fd/1 ] || command exec >/proc/self/fd/1 3>/proc/self/fd/3
-  set -- "$workspace" /tmp /dev/shm /onyx/out
-  changed=$(find "$@" -cnewer /onyx/saved/mark -print -quit 2>&1)
-  if [ -n "$changed" ]; then
-    chmod -R u+rwX "$@"
-    find "$@" -mindepth 1 -maxdepth 1 -exec rm -rf {} +
-    cp -a /onyx/saved/workspace/. "$workspace"
-    cp -a /onyx/saved/tmp/. /tmp
-    mark
-  fi
   { [ -f /onyx/stdin ] && true >/onyx/stdin; } || renew_stdin
+  [ -z "$(find "$workspace" /tmp /dev/shm /onyx/out -cnewer /onyx/saved/mark -print -quit 2>&1)" ]
+  report finished $?
+}
+
+# restore_state: puts the saved files back.
+restore_state() {
+  set -- "$workspace" /tmp /dev/shm /onyx/out
+  chmod -R u+rwX "$@"
+  find "$@" -mindepth 1 -maxdepth 1 -exec rm -rf {} + 2>&3 &&
+    copy_contents /onyx/saved/workspace "$workspace" && copy_contents /onyx/saved/tmp /tmp && mark
+  report finished $?
 }
 
 # has_note NAME: says whether a launcher has left that word for the host.
@@ -200,36 +202,20 @@ start_background() {
   done
 }
 
-# Prints lines of the form "FACT PATH": each file's size, its MD5 if it has at most $1 KiB, "x" if
-# it is executable, and "-" for a link or special file. A line break in a name would forge lines.
-# BusyBox drops an `-exec +` that is in parentheses, so a false `-type d` leads to the next branch.
-# Of /tmp, only pictures and documents are listed, and nothing there can make the listing fail.
-# Any further arguments tell `find` what to skip.
+# list_files SKIP...: prints "MODE SIZE STAMP /PATH" for all but folders, and reads no file. No path
+# has two slashes in a row, so those that start one here tell it from a line break in a name.
+# Nothing in /tmp can make the listing fail. The arguments tell `find` what to skip.
 list_files() {
-  most=$1
-  shift
-  find /tmp -maxdepth 3 -name '.*' -prune -o -name "*$newline*" -prune -o -type f ! -size "+${most}k" \
-    \( -iname '*.png' -o -iname '*.jp*g' -o -iname '*.gif' -o -iname '*.webp' -o -iname '*.pdf' \
-    -o -iname '*.xlsx' -o -iname '*.docx' -o -iname '*.pptx' \) \
-    -exec wc -c {} + -exec md5sum {} + 2>/dev/null
-  find "$workspace" /onyx/out "$@" -name "*$newline*" -prune -exec echo "- $workspace/..." \; \
-    -o -type f -exec wc -c {} + -perm -100 -exec printf 'x %s\n' {} + -type d \
-    -o -type f ! -size "+${most}k" -exec md5sum {} + \
-    -o ! -type f ! -type d -exec printf '\055 %s\n' {} +
+  set -- "$@" ! -type d -exec stat -c '%f %s %i:%.9Z %n' {} +
+  find "/$workspace" //onyx/out "$@"
+  listed=$?
+  find //tmp -name '.*' -prune -o -name node_modules -prune -o "$@" 2>/dev/null
+  return $listed
 }
 
-# Prints "STAMP PATH" and a NUL for each regular file. It reads none, but needs GNU's find.
-list_stamps() {
-  find "$workspace" /onyx/out "$@" -type f -printf '%C@.%i.%s %p\0'
-}
-
-# Prints the files that /onyx/wanted names, end to end.
-read_files() {
-  xargs -0 cat </onyx/wanted
-}
-
-remove_files() {
-  xargs -0 rm -rf </onyx/wanted
+# on_wanted COMMAND...: runs it on the files that /onyx/wanted names.
+on_wanted() {
+  xargs -0 "$@" </onyx/wanted
 }
 
 # Internals
@@ -249,6 +235,12 @@ if_room() {
 hold_a_place() {
   read -r _ <>/onyx/reserve &
   reserved="$reserved $!"
+}
+
+# copy_contents FROM TO: leaves the folder itself as it is, since in a pod it is another user's.
+copy_contents() {
+  # shellcheck disable=SC2016
+  find "$1" -mindepth 1 -maxdepth 1 -exec sh -c 'cp -a "$@" "$0"' "$2" {} + 2>&3
 }
 
 # Files' times move in steps of up to 10 ms, and what follows has to fall in a later one.

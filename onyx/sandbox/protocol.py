@@ -1,4 +1,4 @@
-"""The host's side of driver.sh: its commands, its reports and its listings.
+"""The host's side of driver.sh: its commands and its reports.
 
 docs/architecture.md has them as a table. Nothing that comes from a sandbox is trusted.
 """
@@ -7,12 +7,11 @@ import math
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 
-from onyx.model import FOLDER, Archive, File, FileInfo
+from onyx.model import FOLDER, Archive, File
 from onyx.util.scripts import read_script
-from onyx.util.units import KIB
 
 _BOOT, _DRIVER = (read_script(__package__, name) for name in ("boot.sh", "driver.sh"))
 ENTRYPOINT = ("sh", "-c", _BOOT, "sh", _DRIVER)
@@ -62,7 +61,8 @@ def greeting(nonce: str) -> bytes:
 
 def encode(nonce: str, commands: Sequence[Command]) -> bytes:
     """The commands as one line. The break before it ends whatever a failed step left unread."""
-    return f"\n{nonce} {'; '.join(each.line for each in commands)}\n".encode()
+    line = "; ".join(each.line for each in commands)
+    return f"\n{nonce} {line}\n".encode(errors="surrogateescape")
 
 
 def set_source(name: str) -> Command:
@@ -94,9 +94,12 @@ def save_state() -> Command:
     return _command("save_state")
 
 
-def restore_state(keep_launcher: bool) -> Command:
-    """It makes no report, so another command has to follow."""
-    return _command("restore_state", "spare" * keep_launcher)
+def end_case(keep_launcher: bool) -> Command:
+    return _command("end_case", "spare" if keep_launcher else "")
+
+
+def restore_state() -> Command:
+    return _command("restore_state")
 
 
 def has_note(name: str) -> Command:
@@ -128,31 +131,14 @@ def send_job(words: Sequence[str], reserve: int = 0) -> Command:
     return _command("send_job", reserve, *words)
 
 
-def start_background(argv: Sequence[str]) -> Command:
-    return _command("helper", "start_background", *argv)
+def helper(*argv: str) -> Command:
+    return _command("helper", *argv)
 
 
-def list_files(digest_up_to: int, skipped: Sequence[str] = (), since: int = 0) -> Command:
-    """With `since`, it leaves out the regular files that last changed before that second."""
-    older = ["-type", "f", "!", "-newerct", f"@{since - 1}.9", "-o"] * bool(since)
-    return _command("helper", "list_files", digest_up_to // KIB + 1, *_skipping(skipped), *older)
-
-
-def list_stamps(skipped: Sequence[str]) -> Command:
-    return _command("helper", "list_stamps", *_skipping(skipped))
-
-
-def _skipping(folders: Sequence[str]) -> list[str]:
-    plain = [path for path in folders if re.fullmatch(r"[\w./-]{1,200}", path)]  # No wildcards.
-    return [word for path in plain[:_MOST_SKIPPED] for word in ("-path", path, "-prune", "-o")]
-
-
-def remove_files() -> Command:
-    return _command("helper", "remove_files")
-
-
-def read_files() -> Command:
-    return _command("helper", "read_files")
+def list_files(skipped: Sequence[str]) -> Command:
+    plain = [path for path in skipped if re.fullmatch(r"[\w./-]{1,200}", path)]  # No wildcards.
+    tests = (("-path", f"/{path}", "-prune", "-o") for path in plain[:_MOST_SKIPPED])
+    return helper("list_files", *(word for test in tests for word in test))
 
 
 # Reports
@@ -222,51 +208,3 @@ def _parse_report(match: re.Match[bytes]) -> Report:
     event, status, has_files, *counters = match.groups()
     usage = (int(counter) if counter.isdigit() else None for counter in counters)
     return Report(event.decode(), int(status), has_files == b"1", *usage)
-
-
-# Listings
-
-_LINE = re.compile(rb"(\\?)(?:([0-9a-f]{32}) | *(\d{1,19})|([x-])) (/.*)")
-_ESCAPES = {b"\\": b"\\", b"r": b"\r"}
-
-
-@dataclass
-class Listing:
-    files: dict[str, FileInfo] = field(default_factory=dict)
-    """Regular files, by absolute path."""
-    others: set[str] = field(default_factory=set)
-    """Links, special files, and files whose names cannot be given."""
-    complete: bool = True
-
-
-def parse_listing(text: bytes, complete: bool = True) -> Listing:
-    """Reads what `list_files` printed, and passes over any line that is not in its form."""
-    found = Listing(complete=complete)
-    for line in text.split(b"\n")[:-1]:
-        if not (match := _LINE.fullmatch(line)):
-            continue
-        escaped, md5, size, flag, raw = match.groups()
-        if escaped:
-            raw = re.sub(rb"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), raw)
-        path = raw.decode(errors="replace")
-        if flag == b"-" or path.encode() != raw or {"", ".", ".."} & set(path[1:].split("/")):
-            found.others.add(path)
-            continue
-        info = found.files.setdefault(path, FileInfo(path, size=-1))
-        if md5:
-            info.digest = md5.decode()
-        elif size:
-            info.size = int(size)
-        else:
-            info.executable = True
-    # A file that cannot be read has no size.
-    found.files = {path: info for path, info in found.files.items() if info.size >= 0}
-    return found
-
-
-def parse_stamps(text: bytes) -> dict[str, str]:
-    """Reads what `list_stamps` printed. A stamp starts with the second of the last change."""
-    found = re.findall(
-        r"(?:^|(?<=\0))([1-9]\d{0,10}\.[\d.]{1,60}) ([^\0]+)", text.decode(errors="replace")
-    )
-    return {path: stamp for stamp, path in found}

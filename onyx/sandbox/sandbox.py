@@ -20,7 +20,8 @@ from onyx.model import (
 )
 from onyx.sandbox import protocol
 from onyx.sandbox.connection import DriverConnection, Output, Sink, ignore, never
-from onyx.sandbox.protocol import ENDS_OF_A_STEP, Command, Event, Listing
+from onyx.sandbox.listing import Listing, parse_digests, parse_listing
+from onyx.sandbox.protocol import ENDS_OF_A_STEP, Command, Event
 from onyx.sandbox.step import Outcome, Step
 from onyx.util.awake import finishes_within
 from onyx.util.background import in_thread
@@ -28,7 +29,7 @@ from onyx.util.capture import Capture
 from onyx.util.units import KIB, MIB
 
 _INLINE = 4 * KIB
-_LISTING_BYTES = 16 * MIB
+_LISTING_BYTES = 64 * MIB
 _DRIVER_SECONDS = 30
 _SLOWEST_COPY = 2 * MIB  # A second.
 _RESERVED_PROCESSES = 4  # The most that one of the driver's commands needs.
@@ -98,7 +99,7 @@ class Sandbox:
 
     async def write(self, files: Mapping[str, File]) -> None:
         """Writes files by absolute path."""
-        seconds = _DRIVER_SECONDS + sum(file.size for file in files.values()) / _SLOWEST_COPY
+        seconds = _time_to_copy(sum(file.size for file in files.values()))
         await self._tell(await in_thread(protocol.unpack, files), seconds=seconds)
 
     async def write_source(self, name: str, code: str, mode: int) -> None:
@@ -143,23 +144,26 @@ class Sandbox:
         """Keeps a copy of the workspace and /tmp."""
         await self._tell(protocol.save_state())
 
-    async def restore_state(self, stdin: bytes, *, keep_launcher: bool = False) -> None:
-        """Ends every process, puts the saved files back, and lays out the next input."""
+    async def end_case(self, *, keep_launcher: bool) -> bool:
+        """Ends every process, and says whether any file differs from the saved ones."""
         keep_launcher &= bool(self.spec.launcher) and self._state is not State.STOPPED
-        text = as_text(stdin) if len(stdin) < _INLINE else None
-        write = (
-            protocol.write_stdin(stdin)
-            if text is None
-            else protocol.write_text(protocol.STDIN, text)
-        )
-        await self._tell(protocol.restore_state(keep_launcher), write)
         self._state = State.WAITING if keep_launcher else State.STOPPED
+        return not await self._ask(protocol.end_case(keep_launcher))
+
+    async def restore_state(self) -> None:
+        """Puts the saved files back. Raises `DriverRefused` if that fails."""
+        await self._tell(protocol.restore_state())
+
+    async def write_case_input(self, stdin: bytes) -> None:
+        """Lays out the next input. After `end_case`, a short one needs no process."""
+        text = as_text(stdin) if len(stdin) < _INLINE else None
+        if text is None:
+            await self.write_stdin(stdin)
+        else:
+            await self._tell(protocol.write_text(protocol.STDIN, text))
 
     async def has_note(self, name: str) -> bool:
-        with suppress(DriverRefused):
-            await self._tell(protocol.has_note(name))
-            return True
-        return False
+        return await self._ask(protocol.has_note(name))
 
     async def run(
         self,
@@ -198,37 +202,38 @@ class Sandbox:
 
     async def start_background(self, argv: Sequence[str], errors: Sink) -> bool:
         """Starts a command beside the program. False if it failed at once."""
-        return await self._helper(protocol.start_background(argv), Output(errors, errors))
+        command = protocol.helper("start_background", *argv)
+        return await self._helper(command, Output(errors, errors))
 
-    async def list_files(
-        self, digest_up_to: int, skipped: Sequence[str] = (), since: int = 0
-    ) -> Listing:
-        """Lists the workspace, the launcher's notes, and the pictures and documents in /tmp."""
-        text, complete = await self._listing(protocol.list_files(digest_up_to, skipped, since))
-        return await in_thread(protocol.parse_listing, text, complete)
+    async def list_files(self, skipped: Sequence[str]) -> Listing:
+        """Lists the workspace, the launcher's notes and /tmp, but for the skipped folders."""
+        text = bytearray()
+        output = Output(text.extend, ignore, _LISTING_BYTES)
+        complete = await self._helper(protocol.list_files(skipped), output)
+        return await in_thread(parse_listing, bytes(text), complete)
 
-    async def list_stamps(self, skipped: Sequence[str]) -> dict[str, str] | None:
-        """For each regular file, a text that changes when it does. None if that cannot be had."""
-        text, complete = await self._listing(protocol.list_stamps(skipped))
-        return await in_thread(protocol.parse_stamps, text) if complete else None
+    async def digest_files(self, paths: Sequence[str], size: int) -> dict[str, str]:
+        """The MD5 of each file that can be read. They hold `size` bytes in all."""
+        text = bytearray()
+        command = await self._for_each(["md5sum"], [f"/{path}" for path in paths])
+        await self._helper(command, Output(text.extend, ignore, _LISTING_BYTES), size)
+        return await in_thread(parse_digests, bytes(text))
 
     async def read_files(self, paths: Sequence[str], size: int, sink: Sink) -> None:
         """Streams these files end to end, and gives up if they are much more than `size` bytes."""
-        await self._name_wanted(paths)
-        await self._helper(protocol.read_files(), Output(sink, ignore, size + KIB))
+        command = await self._for_each(["cat"], paths)
+        await self._helper(command, Output(sink, ignore, size + KIB), size)
 
     async def remove_files(self, paths: Sequence[str]) -> None:
-        await self._name_wanted(paths)
-        await self._tell(protocol.remove_files())
+        await self._tell(await self._for_each(["rm", "-rf"], paths))
 
-    async def _listing(self, command: Command) -> tuple[bytes, bool]:
-        """What a helper prints, and whether that is all of it."""
-        text = bytearray()
-        complete = await self._helper(command, Output(text.extend, ignore, _LISTING_BYTES))
-        return bytes(text), complete
-
-    async def _name_wanted(self, paths: Sequence[str]) -> None:
-        await self.write({protocol.WANTED: File("\0".join(paths).encode())})
+    async def _for_each(self, argv: Sequence[str], paths: Sequence[str]) -> Command:
+        """The helper that runs a command on these files. A long list of them goes ahead of it."""
+        names = "\0".join(paths).encode(errors="surrogateescape")
+        if len(names) < _INLINE:
+            return protocol.helper(*argv, *paths)
+        await self.write({protocol.WANTED: File(names)})
+        return protocol.helper("on_wanted", *argv)
 
     async def _boot(self) -> None:
         support = {f"{protocol.SUPPORT}/{path}": file for path, file in self.spec.support}
@@ -269,6 +274,13 @@ class Sandbox:
             raise DriverRefused(cause or "its files have been tampered with")
         sending.result()  # A file of the host's may have failed on the way.
 
+    async def _ask(self, command: Command) -> bool:
+        """Whether the command succeeds."""
+        with suppress(DriverRefused):
+            await self._tell(command)
+            return True
+        return False
+
     async def _run(
         self, step: Step, command: Command, seconds: float, program: str, keep_runtime: bool
     ) -> Outcome:
@@ -280,10 +292,10 @@ class Sandbox:
                 await self._driver.send(protocol.PAUSE)
         return outcome
 
-    async def _helper(self, command: Command, output: Output) -> bool:
-        """Runs one of the driver's helpers. False if it failed or wrote too much."""
+    async def _helper(self, command: Command, output: Output, size: int = 0) -> bool:
+        """Runs a helper of the driver's, on `size` bytes. False if it failed or wrote too much."""
         step = Step(self._driver, output)
-        return (await self._follow(step, command, _DRIVER_SECONDS, "sh")).exit_code == 0
+        return (await self._follow(step, command, _time_to_copy(size), "sh")).exit_code == 0
 
     async def _follow(self, step: Step, command: Command, seconds: float, program: str) -> Outcome:
         """Runs the step, and takes in what it means for the sandbox."""
@@ -293,6 +305,9 @@ class Sandbox:
             if not await self._ran_out_of_memory():
                 raise
             return Outcome("out_of_memory", None, step.elapsed, None, None, True)
+        except Exception:  # The step may still be writing, and the next would get its output.
+            self.discard()
+            raise
         if self._driver.latest.event != Event.FINISHED:
             self._state = State.STOPPED
         if self._driver.latest.event == Event.MISSING:
@@ -312,3 +327,7 @@ class Sandbox:
             f"The image of {image.label} ({image.base}) has no `{program}`. "
             "Correct the image or the command."
         )
+
+
+def _time_to_copy(size: int) -> float:
+    return _DRIVER_SECONDS + size / _SLOWEST_COPY

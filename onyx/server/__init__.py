@@ -4,3 +4,5 @@ import os
 
 # Importing fastmcp would read a .env from whichever directory the client started us in.
 os.environ["FASTMCP_ENV_FILE"] = ""
+# Drawing a long traceback would hold up the event loop for minutes.
+os.environ["FASTMCP_ENABLE_RICH_TRACEBACKS"] = "false"

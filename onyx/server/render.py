@@ -2,15 +2,19 @@
 
 import base64
 from collections import defaultdict
+from dataclasses import replace
 
 from fastmcp.tools import ToolResult
 from mcp.types import ImageContent, TextContent
 from pydantic_core import to_json
 
-from onyx.server.reply import SHOWN_WHOLE, Case, OutputFile, Reply, in_diff
+from onyx.model import Result
+from onyx.server.reply import SHOWN_WHOLE, Case, OutputFile, Reply, in_diff, reply_for
 from onyx.util.capture import clip
+from onyx.util.log import log
 from onyx.util.units import show_size
-from onyx.util.words import short_list
+from onyx.util.words import described, short_list
+from onyx.workspace.output_dir import OutputFolder, SavedFile
 
 REPLY_BYTES = 960_000  # Clients drop a message of 1 MB, and this leaves room for the envelope.
 
@@ -34,9 +38,25 @@ def as_text(reply: Reply) -> str:
     return "\n".join([reply.summary, *filled])
 
 
-def as_tool_result(reply: Reply) -> ToolResult:
-    """Renders the reply in under 1 MB. With pictures that takes a while."""
-    reply = _fitted(reply)
+def render(result: Result, folder: OutputFolder | None) -> ToolResult:
+    """The result as MCP content. If its files cannot be shown, its verdict and output still are."""
+    try:
+        return as_tool_result(reply_for(result, saving=bool(folder)), folder)
+    except Exception as error:
+        log.error("unexpected failure", exc_info=error)
+        warnings = [*result.warnings, f"The run's files are not shown: {described(error)}."]
+        bare = replace(result, files=[], pictures=[], diff=None, warnings=warnings)
+        return as_tool_result(reply_for(bare, saving=bool(folder)))
+
+
+def as_tool_result(reply: Reply, folder: OutputFolder | None = None) -> ToolResult:
+    """Renders the reply in under 1 MB. With pictures that takes a while.
+
+    One that has to be cut for that is saved in `folder` first.
+    """
+    if _weight(reply) > REPLY_BYTES:
+        reply.warnings += [_save_whole(reply, folder)] if folder else []
+        reply = _fitted(reply)
     images = _images(reply) if reply.pictures else []
     text = TextContent(type="text", text=as_text(reply))
     return ToolResult([text, *images], reply.model_dump())
@@ -90,6 +110,14 @@ def _cut_cases(cases: list[Case], limit: int) -> list[Case]:
 def _weight(reply: Reply) -> int:
     """Its size as sent, as text and as data. JSON spends six bytes on some characters."""
     return len(to_json(as_text(reply))) + len(reply.model_dump_json().encode())
+
+
+def _save_whole(reply: Reply, folder: OutputFolder) -> str:
+    file = SavedFile(folder, "whole-result.json")
+    file.write(reply.model_dump_json(indent=1).encode())
+    if file.path:
+        return f"The whole of this result is saved to {file.path}."
+    return f"The whole of this result could not be saved ({file.failure})."
 
 
 def _fitted(reply: Reply) -> Reply:

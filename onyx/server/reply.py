@@ -1,12 +1,12 @@
 """A result cut down to what a model can read. The field descriptions are the output schema."""
 
+import os
 import re
-from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from onyx.model import Result, SessionState, Status
+from onyx.model import CaseStatus, Result, SessionState, Status
 from onyx.util.units import KIB, MIB, within
 from onyx.util.words import short_list
 
@@ -27,7 +27,7 @@ class OutputFile(BaseModel):
 class Case(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
-    status: Status | Literal["not_run"]
+    status: CaseStatus
     passed: bool | None
     exit_code: int | None
     stdout: str
@@ -82,8 +82,10 @@ def reply_for(result: Result, saving: bool) -> Reply:
         and not (saving or SHOWN_WHOLE.fullmatch(file.path) or in_diff(file, diff))
     ]
     warnings = list(result.warnings)
-    if unlisted := len(result.files) - len(listed):
-        warnings.append(f"{unlisted:,} more files are not listed.")
+    if unlisted := result.files[_LISTED:]:
+        folders = {os.path.dirname(file.saved_to) for file in unlisted if file.saved_to}  # noqa: PTH120
+        saved = f" They are saved in {os.path.commonpath(list(folders))}." if folders else ""
+        warnings.append(f"{len(unlisted):,} more files are not listed.{saved}")
     if names := short_list([each.path for each in result.pictures if each.path not in shown]):
         warnings.append(f"Too many or too large to show: {names}.")
     if not_in_diff:

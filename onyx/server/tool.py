@@ -20,9 +20,10 @@ from onyx.run.run import Progress, Run
 from onyx.server.arguments import normalize, split_job
 from onyx.server.describe import annotations, description, input_schema
 from onyx.server.jobs import KEPT_SECONDS, Job, Jobs
-from onyx.server.render import as_tool_result
-from onyx.server.reply import Reply, reply_for
+from onyx.server.render import render
+from onyx.server.reply import Reply
 from onyx.util.background import in_thread
+from onyx.util.log import refusing_on_failure
 
 _PATIENCE = 50  # Clients give up after about 60 s.
 _SENDING = 0.25  # Of `wait`, this much is left for the reply to be made and sent.
@@ -93,7 +94,8 @@ class _Handler:
             await context.report_progress(next(ticks), message=message)
 
         try:
-            name, stop, arguments = split_job(normalize(given), offered=bool(self._wait))
+            with refusing_on_failure():
+                name, stop, arguments = split_job(normalize(given), offered=bool(self._wait))
             if name:
                 return await self._return_to(name, stop, call, progress)
             return await self._start(arguments, call, progress)
@@ -103,9 +105,10 @@ class _Handler:
     async def _start(
         self, arguments: dict[str, object], call: Call, progress: Progress
     ) -> ToolResult:
-        request = parse_request(arguments, self._service.catalog, call.caller)
-        self._jobs.check_room()
-        run = self._service.start(request, math.inf if self._wait else _PATIENCE)
+        with refusing_on_failure():
+            request = parse_request(arguments, self._service.catalog, call.caller)
+            self._jobs.check_room()
+            run = self._service.start(request, math.inf if self._wait else _PATIENCE)
         job, call.input_released = Job(run, self._answer), run.input_released
 
         def cancel(_: object) -> None:
@@ -139,10 +142,10 @@ class _Handler:
         except OnyxError as error:
             return ToolResult(explain(error), is_error=True)
 
-        def render() -> ToolResult:
-            return as_tool_result(reply_for(result, bool(self._settings.files.output_dir)))
-
-        return await in_thread(render) if result.pictures or result.diff else render()
+        is_slow = result.pictures or result.diff or result.cases or len(result.files) > 100
+        return (
+            await in_thread(render, result, run.folder) if is_slow else render(result, run.folder)
+        )
 
     def _time_left(self, call: Call) -> float:
         wait = self._wait or math.inf

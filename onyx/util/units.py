@@ -42,3 +42,8 @@ def within(sized: Mapping[str, S], budget: float, each: float = math.inf) -> dic
             picked[name] = item
             budget -= item.size
     return picked
+
+
+def smallest_first(sized: Mapping[str, S]) -> dict[str, S]:
+    """In this order, a large one cannot take the room of a small one."""
+    return dict(sorted(sized.items(), key=lambda item: item[1].size))

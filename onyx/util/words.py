@@ -20,3 +20,8 @@ def short_list(names: Sequence[str], most: int = 12) -> str:
 def without_passwords(said: str) -> str:
     """A tool's output, without the user and the password that a URL in it may hold."""
     return re.sub(r"(?<=//)[^/@\s]+@", "", said)
+
+
+def described(error: Exception) -> str:
+    """An exception that nothing expected, in a few words."""
+    return f"Onyx failed unexpectedly ({type(error).__name__}: {ascii(str(error))[1:-1][:200]})"

@@ -19,7 +19,8 @@ _LARGEST, _IN_ALL = MIB, 8 * MIB
 async def diff_against_host(workspace: Workspace, project: Project, warnings: list[str]) -> str:
     """The diff, with a warning for each file that it leaves out."""
     edited, deleted = await in_thread(_edits, workspace, project)
-    contents = await copy_to_memory(workspace.sandbox, within(edited, _IN_ALL, _LARGEST))
+    named = {path: info for path, info in edited.items() if info.path.endswith(path)}  # In UTF-8.
+    contents = await copy_to_memory(workspace.sandbox, within(named, _IN_ALL, _LARGEST))
     before, outdated = await in_thread(_originals, project, [*contents, *deleted - workspace.links])
     shown = {path for path in contents if path not in project.files} - outdated | before.keys()
     after = {path: (contents[path], edited[path].executable) for path in shown - deleted}

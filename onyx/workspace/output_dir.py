@@ -1,10 +1,10 @@
 """Finds a run's files a place in the output directory, under names that the host allows."""
 
+import os
 import re
 import secrets
 import tempfile
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
@@ -15,32 +15,70 @@ _UNSAFE = re.compile(
     rf'[\\:*?"<>|\x00-\x1f]|[. ]$|^(?=({_DEVICES}) *(\.|$))|^(?=(\.git|git~1)$)', re.IGNORECASE
 )
 _SHORT_NAME = 40
+_REMOVED = "its folder was removed meanwhile"
 
 
 class OutputFolder:
     """The folder of one run or one session. It is made when there is something to save."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: Path) -> None:
+        self._root = root
         self._path: Path | None = None
 
-    def places_for(self, names: Iterable[str], root: Path) -> dict[str, Path]:
-        """Makes a new, empty file in it for each name that can have one."""
+    def create(self, name: str) -> Path:
+        """Makes a new, empty file in it. If the user has removed the folder, it gets another."""
         if not (self._path and self._path.is_dir()):
-            root.mkdir(parents=True, exist_ok=True)
-            self._path = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=root))
-        return {name: place for name in names if (place := create_in(self._path, name))}
+            self._root.mkdir(parents=True, exist_ok=True)
+            stamp = time.strftime("%Y%m%d-%H%M%S-")
+            self._path = Path(tempfile.mkdtemp(prefix=stamp, dir=self._root))
+        return create_in(self._path, name)
 
 
-def create_in(folder: Path, name: str) -> Path | None:
+class SavedFile:
+    """A file on its way into the folder. A failure is noted, since its source has to be read on."""
+
+    def __init__(self, folder: OutputFolder, name: str) -> None:
+        self._folder, self._name = folder, name
+        self.path: Path | None = None
+        """Where it is, from its first write until any failure."""
+        self.size = 0
+        self.failure = ""
+
+    def write(self, data: bytes) -> None:
+        if self.failure:
+            return
+        try:
+            self.path = self.path or self._folder.create(self._name)
+            with self.path.open("r+b") as file:
+                file.seek(self.size)
+                self.size += file.write(data)
+        except FileNotFoundError:
+            self.give_up(_REMOVED)
+        except OSError as error:
+            self.give_up(error.strerror or str(error))
+
+    def check(self) -> None:
+        """Sees that it is still there."""
+        if self.path and not os.path.lexists(self.path):
+            self.give_up(_REMOVED)
+
+    def give_up(self, why: str) -> None:
+        """Removes what there is of it, which also makes room for the next."""
+        if self.path:
+            with suppress(OSError):
+                self.path.unlink()
+        self.path, self.failure = None, self.failure or why
+
+
+def create_in(folder: Path, name: str) -> Path:
     """Makes a new, empty file in the folder, as near to this relative path as the host allows.
 
     A path that is too long, or whose folder's name a file has taken, gives way to a short name.
     """
     parts = name.split("/")
-    for path in parts, [parts[-1][-_SHORT_NAME:]]:
-        with suppress(OSError, ValueError):
-            return _create_numbered(folder.joinpath(*(_UNSAFE.sub("_", part) for part in path)))
-    return None
+    with suppress(OSError, ValueError):
+        return _create_numbered(folder.joinpath(*(_UNSAFE.sub("_", part) for part in parts)))
+    return _create_numbered(folder / _UNSAFE.sub("_", parts[-1][-_SHORT_NAME:]))
 
 
 def _create_numbered(wanted: Path) -> Path:

@@ -1,132 +1,132 @@
-"""Brings back what a run left: its value, files, pictures and diff."""
+"""Brings back the files and pictures that a run left."""
 
 import re
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
-from itertools import islice
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
-from onyx.config.schema import Limits
-from onyx.model import OnDisk, OutputFile
+from onyx.model import MOST_DEPTH, OnDisk, OutputFile, SandboxError
 from onyx.sandbox.sandbox import Sandbox
-from onyx.util.background import in_thread
-from onyx.util.capture import clip
-from onyx.util.units import KIB, MIB, within
-from onyx.util.words import short_list
-from onyx.workspace.edits import diff_against_host
+from onyx.util.log import log
+from onyx.util.units import KIB, MIB, show_size, smallest_first, within
+from onyx.util.words import described, short_list
 from onyx.workspace.output_dir import OutputFolder
-from onyx.workspace.transfer import FileInfos, Places, copy_to_disk, copy_to_memory
-from onyx.workspace.workspace import Changes, Workspace
+from onyx.workspace.saving import save_files
+from onyx.workspace.spool import Spool
+from onyx.workspace.transfer import FileInfos, copy_to_memory
+from onyx.workspace.workspace import Changes
 
-PICTURE = re.compile(r".*\.(png|jpe?g|gif|webp)", re.IGNORECASE)
+PICTURE = re.compile(r".*\.(png|jpe?g|gif|webp)", re.IGNORECASE | re.DOTALL)
 
 # What is held in memory.
-_SMALL, _SMALL_IN_ALL, _PICTURES_IN_ALL, _VALUE = 64 * KIB, 8 * MIB, 32 * MIB, 4 * MIB
+_SMALL, _SMALL_IN_ALL, _PICTURES_IN_ALL = 64 * KIB, 8 * MIB, 32 * MIB
 
 
-@dataclass(frozen=True)
-class Storage:
-    """Where files go that are too large for memory."""
-
-    output_dir: Path | None
-    """Every file is saved here, if it is set."""
-    spool: Callable[[Sandbox, FileInfos], Awaitable[dict[str, OnDisk]]] | None
-    """Keeps any other for a while. Without this, such a file is only listed."""
-
-
-@dataclass
 class Outputs:
-    value: str | None = None
-    value_truncated: bool = False
-    files: list[OutputFile] = field(default_factory=list)
-    pictures: list[OutputFile] = field(default_factory=list)
-    diff: str | None = None
-    warnings: list[str] = field(default_factory=list)
+    """What has come back for one result, with a warning for whatever is left behind."""
 
+    def __init__(self, disk: int, folder: OutputFolder | None, spool: Spool | None) -> None:
+        """Every file is saved in `folder`. Else a large one goes to `spool`, or is only listed."""
+        self.files: dict[str, OutputFile] = {}
+        self.pictures: dict[str, OutputFile] = {}
+        self.remarks: list[str] = []
+        self.folder, self._spool = folder, spool
+        self._left_behind = defaultdict[str, list[str]](list)
+        """Names, by what is to be said of them."""
+        self._most = self._room = 2 * disk  # The workspace and /tmp hold that much each.
+        self._small_room, self._picture_room = _SMALL_IN_ALL, _PICTURES_IN_ALL
 
-async def collect_outputs(
-    workspace: Workspace, changes: Changes, limits: Limits, storage: Storage, folder: OutputFolder
-) -> Outputs:
-    """Copies out what changed, with a warning for whatever is left behind."""
-    sandbox, outputs = workspace.sandbox, Outputs()
-    figures = {name: changes.notes[name] for name in sorted(changes.notes) if "figure" in name}
-    pictures = _distinct(figures, changes.files)
-    pictures |= (temporary := _temporary_pictures(changes, pictures))
-    everything = pictures | changes.files
+    @property
+    def warnings(self) -> list[str]:
+        lists = (f"{what}: {short_list(names)}." for what, names in self._left_behind.items())
+        return list(dict.fromkeys([*lists, *self.remarks]))
 
-    saved = await _save(sandbox, everything, limits, storage.output_dir, folder, outputs.warnings)
-    unsaved_pictures = {name: info for name, info in pictures.items() if name not in saved}
-    small = within(everything, _SMALL_IN_ALL, _SMALL) | within(unsaved_pictures, _PICTURES_IN_ALL)
-    stored: dict[str, bytes | OnDisk] = {name: OnDisk(place) for name, place in saved.items()}
-    stored |= await copy_to_memory(sandbox, small)
-    if storage.spool and (rest := {n: info for n, info in everything.items() if n not in stored}):
-        stored |= await storage.spool(sandbox, within(rest, 2 * limits.disk))
-        if lost := [name for name in rest if name not in stored]:
-            outputs.warnings.append(f"Too large or no room, so not kept: {short_list(lost)}.")
+    @contextmanager
+    def sparing_the_verdict(self, consequence: str) -> Iterator[None]:
+        """Turns any failure into a warning, for work that comes after the code has run."""
+        try:
+            yield
+        except SandboxError as error:
+            self.remarks.append(f"{consequence}: {error}.")
+        except Exception as error:
+            log.error("unexpected failure", exc_info=error)
+            self.remarks.append(f"{consequence}: {described(error)}.")
 
-    def returned(name: str) -> OutputFile:
-        saved_to = str(saved[name]) if name in saved else None
-        return OutputFile(name, everything[name].size, saved_to, stored.get(name))
+    def take_over(self, earlier: "Outputs") -> None:
+        """Starts with what an earlier call brought back and nobody was told of."""
+        self.files, self.pictures = earlier.files, earlier.pictures
+        self._left_behind, self.remarks = earlier._left_behind, earlier.remarks
+        self._small_room, self._picture_room = earlier._small_room, earlier._picture_room
+        if self.files or self.pictures:
+            self.remarks.append("This result also has the files of a call that was cancelled.")
 
-    outputs.files = list(
-        map(returned, changes.files | {n: None for n in figures | temporary if n in saved})
-    )
-    outputs.pictures = list(map(returned, pictures))
-    if value := changes.notes.get("value"):
-        for text in (await copy_to_memory(sandbox, within({"": value}, _VALUE))).values():
-            outputs.value = clip(text, limits.output)
-            outputs.value_truncated = value.size > limits.output
-    if workspace.project and sandbox.alive:
-        outputs.diff = await diff_against_host(workspace, workspace.project, outputs.warnings)
-    if others := short_list(changes.others):
-        outputs.warnings.append(f"Links, special files and odd names are not returned: {others}.")
-    if documents := short_list([p for p in changes.temporary if not PICTURE.fullmatch(p)]):
-        outputs.warnings.append(
-            f"Not returned, since only the working directory's documents are: {documents}."
+    async def collect(self, sandbox: Sandbox, changes: Changes, prefix: str = "") -> None:
+        """Copies out what changed. `prefix` goes before each name."""
+        figures, files, temporary = (
+            {prefix + name: info for name, info in each.items()}
+            for each in (changes.figures, changes.files, changes.temporary)
         )
-    if not changes.complete:
-        outputs.warnings.append("Some files could not be read or listed.")
-    return outputs
+        self._note("Links and special files are not returned", changes.others)
+        self._note(f"More than {MOST_DEPTH} folders deep, so not returned", changes.too_deep)
+        if not changes.complete:
+            self.remarks.append("Some files could not be read or listed.")
+        pictures = _distinct(figures, files, temporary)
+        files |= temporary
+        # They are named first, so that they are even if the copying fails.
+        self.files |= {name: OutputFile(name, info.size) for name, info in files.items()}
+        kept = await self._keep(sandbox, files | pictures, pictures)
+        self.files |= {name: each for name, each in kept.items() if name in files or each.saved_to}
+        self.pictures |= {name: kept[name] for name in pictures}
+
+    async def _keep(
+        self, sandbox: Sandbox, files: FileInfos, pictures: FileInfos
+    ) -> dict[str, OutputFile]:
+        """Puts each file's content in memory, in the folder or in the spool."""
+        small = within(files, self._small_room, _SMALL)
+        shown = within(pictures, self._picture_room)
+        self._small_room -= _size(small)
+        self._picture_room -= _size(shown)
+        held = await copy_to_memory(sandbox, small | shown)
+        stored: dict[str, bytes | OnDisk] = dict(held)
+
+        fitting = within(smallest_first(files), self._room)
+        self._room -= _size(fitting)
+        too_large = f"Over {show_size(self._most)} in all, so not"
+        places = {}
+        if self.folder:
+            self._note(f"{too_large} saved", (name for name in files if name not in fitting))
+            for name, saved in (await save_files(sandbox, fitting, self.folder, held)).items():
+                if saved.path:
+                    places[name] = str(saved.path)
+                    stored.setdefault(name, OnDisk(saved.path.read_bytes))
+                else:
+                    self._note(f"Not saved in the output directory ({saved.failure})", [name])
+        if self._spool and (rest := [name for name in files if name not in stored]):
+            wanted = {name: info for name, info in fitting.items() if name not in stored}
+            stored |= await self._spool.keep(sandbox, wanted)
+            self._note("Too large or no room, so not kept", (n for n in rest if n not in stored))
+        return {
+            name: OutputFile(name, info.size, places.get(name), stored.get(name))
+            for name, info in files.items()
+        }
+
+    def _note(self, what: str, names: Iterable[str]) -> None:
+        for name in names:
+            self._left_behind[what].append(name)
 
 
-async def _save(
-    sandbox: Sandbox,
-    files: FileInfos,
-    limits: Limits,
-    root: Path | None,
-    folder: OutputFolder,
-    warnings: list[str],
-) -> Places:
-    """Saves the files in the folder, under `root`, up to the size of the workspace."""
-    if not (root and files):
-        return {}
-    try:
-        fitting = within(dict(islice(files.items(), limits.files)), limits.disk)
-        places = await in_thread(folder.places_for, fitting, root)
-    except OSError as error:
-        warnings.append(f"Nothing was saved in {root}: {error.strerror}.")
-        return {}
-    saved = await copy_to_disk(sandbox, files, places)
-    if unsaved := [name for name in files if name not in saved]:
-        warnings.append(f"Too large, too many or unwritable, so not saved: {short_list(unsaved)}.")
-    return saved
+def _size(files: FileInfos) -> int:
+    return sum(info.size for info in files.values())
 
 
-def _temporary_pictures(changes: Changes, others: FileInfos) -> FileInfos:
-    """The further pictures in /tmp, under relative names. They come last, as many are scratch."""
-    found, digests = {}, {info.digest for info in others.values()}
-    for path, info in changes.temporary.items():
-        if PICTURE.fullmatch(path) and info.digest not in digests:
-            name = path.removeprefix("/")
-            while name in changes.files:
-                name = f"_{name}"
-            found[name] = info
-            digests.add(info.digest)
-    return found
+def _distinct(figures: FileInfos, files: FileInfos, temporary: FileInfos) -> FileInfos:
+    """Each picture once, in the order drawn, under its file's name if it has one.
 
-
-def _distinct(figures: FileInfos, files: FileInfos) -> FileInfos:
-    """Each picture once, in the order drawn, under its file's name if it has one."""
-    written = {path: info for path, info in files.items() if PICTURE.fullmatch(path)}
-    by_content = {info.digest or name: (name, info) for name, info in (figures | written).items()}
+    Any others in /tmp come last, as many of those are scratch.
+    """
+    by_content = {info.digest or name: (name, info) for name, info in figures.items()}
+    for name, info in (files | temporary).items():
+        known, _ = by_content.get(key := info.digest or name, (None, None))
+        if PICTURE.fullmatch(name) and (known is None or known in figures):
+            by_content[key] = name, info
     return dict(by_content.values())

@@ -4,16 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from onyx.model import File, FileInfo
+from onyx.sandbox.protocol import TMP
 from onyx.util.background import in_thread
 from onyx.util.units import MIB, within
 from onyx.util.words import short_list
 from onyx.workspace.project import Project
+from onyx.workspace.temporary import ASIDE
 from onyx.workspace.transfer import copy_to_memory
 from onyx.workspace.tree import parent_of
 from onyx.workspace.withheld import SECRET
 from onyx.workspace.workspace import Workspace
 
-_ASIDE = "/tmp/replaced/"
+_ASIDE = f"{TMP}/{ASIDE}"
 
 
 @dataclass

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from onyx.model import FOLDER, File, link_to
+from onyx.model import FOLDER, MOST_DEPTH, BadRequest, File, link_to
 from onyx.util.words import short_list
 
 UNCOPYABLE = "links that lead outside, special or unreadable files"
@@ -65,6 +65,11 @@ class Tree:
 
     def _walk(self, folder: str) -> Iterator[tuple[str, Stamp]]:
         """Yields each regular file, and takes in folders and links on the way."""
+        if folder.count("/") > MOST_DEPTH:
+            raise BadRequest(
+                f"{self.root / folder.partition('/')[0]} has folders more than {MOST_DEPTH} deep, "
+                "which is the limit. Name another folder, or move those out of this one."
+            )
         try:
             with os.scandir(self.root / folder) as entries:
                 children = {each.name: each.stat(follow_symlinks=False) for each in entries}

@@ -3,38 +3,56 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from onyx.model import BadRequest, DriverRefused, File, FileInfo, digest
-from onyx.sandbox.protocol import NOTES, TMP, Listing
+from onyx.model import MOST_DEPTH, BadRequest, DriverRefused, File, FileInfo, digest
+from onyx.sandbox.listing import Listing
+from onyx.sandbox.protocol import NOTES, TMP
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import in_thread
-from onyx.util.units import MIB, show_size, within
+from onyx.util.units import show_size, smallest_first, within
 from onyx.workspace.host_files import HostFile
-from onyx.workspace.lister import Lister
 from onyx.workspace.products import Products, is_program
 from onyx.workspace.project import Project
-from onyx.workspace.transfer import stream_files
+from onyx.workspace.temporary import made_for_the_user
+from onyx.workspace.transfer import FileInfos, stream_files
 
-_ALWAYS_DIGESTED = 16 * MIB
+_MANY = 200  # With fewer files, reading them all takes no time worth saving.
 
 
 @dataclass
 class Changes:
     """What a step did to the files. Paths are relative to the workspace."""
 
-    files: dict[str, FileInfo] = field(default_factory=dict)
+    files: FileInfos = field(default_factory=dict)
     """New or changed."""
-    notes: dict[str, FileInfo] = field(default_factory=dict)
+    temporary: FileInfos = field(default_factory=dict)
+    """The same for what was made for the user in /tmp, under names such as tmp/a.csv."""
+    notes: FileInfos = field(default_factory=dict)
     """What the launcher left for the host, by name."""
-    temporary: dict[str, FileInfo] = field(default_factory=dict)
-    """New or changed pictures and documents in /tmp, by absolute path."""
     others: list[str] = field(default_factory=list)
     """New links and special files."""
+    too_deep: list[str] = field(default_factory=list)
     complete: bool = True
+
+    @property
+    def figures(self) -> FileInfos:
+        return {name: info for name, info in sorted(self.notes.items()) if "figure" in name}
 
     @property
     def out_of_memory(self) -> bool:
         """Whether the launcher saw its runtime run out of memory."""
         return "out-of-memory" in self.notes
+
+
+@dataclass
+class _Found:
+    """A listing, by where the files are. Paths are relative to that place."""
+
+    files: FileInfos
+    temporary: FileInfos
+    notes: FileInfos
+    others: set[str]
+    too_deep: set[str]
+    complete: bool
 
 
 class Workspace:
@@ -46,9 +64,10 @@ class Workspace:
         """The paths that came from `files`."""
         self.built: set[str] = set()
         """The paths that a compiler wrote."""
-        self._products, self._lister = Products(), Lister(sandbox)
+        self._products = Products()
         self.links: set[str] = set()
-        self._temporary: dict[str, FileInfo] = {}
+        self._temporary: FileInfos = {}
+        self._too_deep: set[str] = set()
         self._root = f"{sandbox.spec.container.workdir}/"
         self._disk = sandbox.spec.container.disk
         self._source, self._source_digest, self._may_rewrite_source = "", "", False
@@ -86,18 +105,23 @@ class Workspace:
         except DriverRefused:  # The workspace is full, and this call may be the one to clear it.
             await self.sandbox.link_source(name, code, mode)
 
-    async def changes(self, *, built: bool = False) -> Changes:
-        """Finds what has changed since it was last asked. With `built`, a compiler did that."""
+    async def changes(self, *, built: bool = False, remember: bool = True) -> Changes:
+        """Finds what has changed since it was last asked.
+
+        With `built`, a compiler did that. Without `remember`, it is about to be undone.
+        """
         if not self.sandbox.alive:
-            return Changes()
-        if not (self.sandbox.has_files or self._may_rewrite_source):
-            return self._compare(Listing(), built)
-        # Digesting whatever there is would let a few sparse files waste minutes.
-        largest = max([_ALWAYS_DIGESTED, *(info.size for info in self.known.values())])
-        skipped = [self._root + each[:-1] for each in self._products.folders(self.project)]
-        found = await self._lister.list(min(largest, self._disk), skipped, len(self.known))
-        changes = await in_thread(self._compare, found, built)
-        await self._drop_programs(changes)
+            return Changes(complete=False)
+        if self.sandbox.has_files or self._may_rewrite_source:
+            found = await self._look()
+            changes = await in_thread(self._compare, found)
+            await self._drop_programs(changes)
+        else:
+            changes = self._compare(found := self._sort(Listing()))
+        if remember:
+            self._remember(found)
+        if built:
+            self.built |= changes.files.keys()
         return changes
 
     def ignores(self, path: str) -> bool:
@@ -148,30 +172,70 @@ class Workspace:
                 self.links.discard(path)
                 self.known[path] = FileInfo.of(self._root + path, file)
 
-    def _compare(self, found: Listing, built: bool) -> Changes:
-        listed = _under(self._root, found.files)
-        now = {path: info for path, info in listed.items() if not self._is_source(path, info)}
-        changed = [path for path in sorted(now) if not now[path].same_as(self.known.get(path))]
+    async def _look(self) -> _Found:
+        """Lists the files, with the digest of each that could be copied out."""
+        skipped = [self._root + each[:-1] for each in self._products.folders(self.project)]
+        found = await in_thread(self._sort, await self.sandbox.list_files(skipped))
+        places = found.files, found.temporary, found.notes
+        unread = {info.path: info for each in places for info in each.values() if not info.digest}
+        # Reading whatever there is would let a few sparse files waste minutes.
+        if wanted := within(smallest_first(unread), 3 * self._disk, self._disk):
+            size = sum(info.size for info in wanted.values())
+            digests = await self.sandbox.digest_files(list(wanted), size)
+            for path, info in wanted.items():
+                info.digest = digests.get(path)
+        for each in places:
+            for name in [n for n, info in each.items() if info.path in wanted and not info.digest]:
+                del each[name]
+                found.complete = False
+        return found
+
+    def _sort(self, listing: Listing) -> _Found:
+        """Parts the listing by place, and fills in the digests that are known to hold still."""
+        files = _under(self._root, listing.files)
+        others = {p.removeprefix(self._root) for p in listing.others if p.startswith(self._root)}
+        in_tmp = _under(f"{TMP}/", listing.files) if not self._root.startswith(f"{TMP}/") else {}
+        temporary = {f"tmp/{path}": in_tmp[path] for path in made_for_the_user(in_tmp)}
+        too_deep = {path for path in [*files, *temporary, *others] if path.count("/") > MOST_DEPTH}
+        for path in too_deep:
+            files.pop(path, None)
+            temporary.pop(path, None)
+        if len(files) > _MANY:
+            for path, info in files.items():
+                info.digest = self._unchanged_digest(path, info)
+        notes = _under(f"{NOTES}/", listing.files)
+        return _Found(files, temporary, notes, others - too_deep, too_deep, listing.complete)
+
+    def _unchanged_digest(self, path: str, info: FileInfo) -> str | None:
+        """Spares reading a project's files and a build's at each call.
+
+        The rest are always read, since a program may write its data through mapped memory.
+        """
+        known = self.known.get(path)
+        if not (known and info.stamp and info.stamp == known.stamp):
+            return None
+        is_projects = self.project and path in self.project.files
+        return known.digest if is_projects or self.ignores(path) else None
+
+    def _compare(self, found: _Found) -> Changes:
+        found.files = {p: info for p, info in found.files.items() if not self._is_source(p, info)}
+        changed = _changed(found.files, self.known)
         self._products.find_folders(changed, self.given)
-        others = {path.removeprefix(self._root) for path in found.others} - {self._source}
-        temporary = {
-            path: info
-            for path, info in sorted(found.files.items())
-            if path.startswith(f"{TMP}/") and not path.startswith(self._root)
-        }
-        changes = Changes(
-            {path: now[path] for path in changed if not self.ignores(path)},
-            _under(f"{NOTES}/", found.files),
-            {p: info for p, info in temporary.items() if not info.same_as(self._temporary.get(p))},
-            sorted(path for path in others - self.links if not self.ignores(path)),
+        files = {path: info for path, info in changed.items() if not self.ignores(path)}
+        others = found.others - self.links - {self._source}
+        return Changes(
+            files,
+            _further(_changed(found.temporary, self._temporary), files),
+            found.notes,
+            sorted(path for path in others if not self.ignores(path)),
+            sorted(found.too_deep - self._too_deep),
             found.complete,
         )
-        self.known = now if found.complete else self.known | now
-        self.links = (self.links | others) - now.keys()
-        self._temporary = temporary
-        if built:
-            self.built |= changes.files.keys()
-        return changes
+
+    def _remember(self, found: _Found) -> None:
+        self.known = found.files if found.complete else self.known | found.files
+        self.links = (self.links | found.others - {self._source}) - found.files.keys()
+        self._temporary, self._too_deep = found.temporary, found.too_deep
 
     def _is_source(self, path: str, info: FileInfo) -> bool:
         """Whether it is the call's source, to which a launcher may have given another suffix."""
@@ -180,7 +244,23 @@ class Workspace:
         return named and info.digest == self._source_digest
 
 
-def _under(folder: str, files: Mapping[str, FileInfo]) -> dict[str, FileInfo]:
+def _under(folder: str, files: FileInfos) -> FileInfos:
     return {
         path.removeprefix(folder): each for path, each in files.items() if path.startswith(folder)
     }
+
+
+def _changed(now: FileInfos, before: FileInfos) -> FileInfos:
+    return {path: now[path] for path in sorted(now) if not now[path].same_as(before.get(path))}
+
+
+def _further(temporary: FileInfos, files: FileInfos) -> FileInfos:
+    """The files in /tmp that were not also copied to the workspace, under names that are free."""
+    copied = {(path.rpartition("/")[2], info.digest) for path, info in files.items()}
+    further = {}
+    for name, info in temporary.items():
+        if not info.digest or (name.rpartition("/")[2], info.digest) not in copied:
+            while name in files:
+                name = f"_{name}"
+            further[name] = info
+    return further

@@ -27,9 +27,8 @@ def test_case(server, case):
     for key, wanted in expected.items():
         field, _, relation = key.rpartition("_")
         if relation in ("has", "lacks"):
-            assert all((text in getattr(reply, field)) == (relation == "has") for text in wanted), (
-                reply
-            )
+            value = getattr(reply, field) or ""
+            assert all((text in value) == (relation == "has") for text in wanted), reply
         elif key == "warned":
             assert bool(reply.warnings) == wanted
         elif key == "files":

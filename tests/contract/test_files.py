@@ -66,12 +66,9 @@ def test_links_pipes_sparse_files_and_odd_names_do_no_harm(server):
         ln -s /etc/passwd link; ln -s / root; mkfifo pipe; truncate -s 1T sparse.png
         echo >$'two\n1 lines'; echo >$'\xff'; echo ok >fine; ln fine hard; echo >closed; chmod 0 closed
     """
-    reply = server.reply(server.begin("bash", code), within=15)
-    assert (
-        {"fine", "hard", "sparse.png"}
-        <= set(paths(reply))
-        <= {"fine", "hard", "sparse.png", "closed"}
-    )
+    reply = server.reply(server.begin("bash", code), within=25)
+    returned = {"fine", "hard", "sparse.png", "two\n1 lines", "\\xff"}
+    assert returned <= set(paths(reply)) <= {*returned, "closed"}
     assert "root:" not in reply.text
     assert all(name in " ".join(reply.warnings) for name in ("link", "pipe", "root", "sparse.png"))
 

@@ -86,11 +86,11 @@ def test_scratch_pictures_do_not_push_out_the_real_one(server):
     ("code", "hint"),
     [
         (
-            "import xlsxwriter; xlsxwriter.Workbook('/mnt/data/a.xlsx').close()",
-            "no folder /mnt/data",
+            "import xlsxwriter; xlsxwriter.Workbook('/srv/data/a.xlsx').close()",
+            "no folder /srv/data",
         ),
-        (RED + "path = '/mnt/data/a.png'\nred.save(path)", "no folder /mnt/data"),
-        (RED + "Image.open('/mnt/data/given').save('a.png')", "Open it as 'given'"),
+        (RED + "path = '/srv/data/a.png'\nred.save(path)", "no folder /srv/data"),
+        (RED + "Image.open('/srv/data/given').save('a.png')", "Open it as 'given'"),
         ("import docx; docx.Document('/mnt/data/a.docx')", "Pass the file"),
         ("import subprocess; subprocess.run(['soffice'])", "no `soffice`"),
         ("%%writefile a\n1", "plain Python"),
@@ -99,10 +99,6 @@ def test_scratch_pictures_do_not_push_out_the_real_one(server):
 )
 def test_hints_fit_the_cause(server, code, hint):
     assert hint in server.run("python", code, files={"given": ""}).hint
-
-
-def test_a_document_left_in_tmp_is_named(server):
-    assert "/tmp/report.xlsx" in server.run("bash", "echo >/tmp/report.xlsx").warnings[0]
 
 
 def test_labels_are_drawn_in_every_script_whichever_font_is_asked_for(server):

@@ -12,6 +12,7 @@ case $compiler-$((${release%%.*} >= 14)) in
   g++-0) flags="$flags -std=gnu++20" ;;
   g++-1) flags="$flags -std=gnu++23" libraries=-lstdc++exp ;;
 esac
+libraries="$libraries -Wl,--push-state,--as-needed -latomic -Wl,--pop-state" # For large atomics.
 
 # Each of these is precompiled. A program gets the first that has no header but those it includes.
 header_sets='bits/stdc++.h iostream,vector,algorithm,map iostream,vector,algorithm iostream'

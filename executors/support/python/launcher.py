@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 open = builtins.open  # A program may leave a mock in its place.
 
 OUT = "/onyx/out"
-VALUE_CHARACTERS = 1_000_000
+VALUE_CHARACTERS = 16_000_000
 AWAITS = 0x80  # inspect.CO_COROUTINE
 PICTURE_MAKERS = {"matplotlib.figure", "PIL.Image", "plotly", "IPython"}
 
@@ -91,7 +91,9 @@ def note_value(value: object) -> None:
         text = repr(value)
     except Exception as error:  # The program itself never asked for this repr.
         text = f"<repr failed: {type(error).__name__}>"
-    note("value", text[:VALUE_CHARACTERS])
+    if (rest := len(text) - VALUE_CHARACTERS) > 0:
+        text = f"{text[:VALUE_CHARACTERS]}\n[... {rest:,} characters left out ...]"
+    note("value", text)
     if sys.modules.keys() & PICTURE_MAKERS:
         import onyx_display
 

@@ -38,7 +38,7 @@ def flags_for(old: list[str] | None, folders: list[Path], *, lenient: bool = Fal
     No flag is added that would override images.toml. With `lenient`, a ~/Onyx that cannot be used
     is left out, and is no error.
     """
-    settings = Config(config_dir(), {}).settings
+    settings = Config(config_dir(), {}, {}).settings
     for folder in folders:
         if not folder.is_dir():
             raise ConfigError(f"--folder: {folder} is not a directory.")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import FrozenInstanceError
 from pathlib import Path
 
@@ -110,14 +111,127 @@ for number in range(25): open(f"{number}.png", "wb").write(bytes([number]) * 100
         result.status = "timeout"
 
 
-def test_a_large_file_is_on_disk_for_as_long_as_it_is_wanted(onyx, tmp_path, monkeypatch):
+def open_sizes(folder):
+    """The sizes of the files in the folder that this process has open, with or without a name."""
+    sizes = []
+    for descriptor in Path("/proc/self/fd").iterdir():
+        with suppress(OSError):
+            if descriptor.readlink().is_relative_to(folder):
+                sizes.append(descriptor.stat().st_size)
+    return sizes
+
+
+def test_a_large_file_is_on_disk_for_as_long_as_it_is_wanted(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    result = onyx.run("bash", "head -c 1M /dev/zero | tee large >other")
-    assert [each.stat().st_size for each in tmp_path.iterdir()] == [2**21]
-    copy = pickle.loads(pickle.dumps(result))
-    del result
-    eventually(lambda: gc.collect() >= 0 and not any(tmp_path.iterdir()))
-    assert copy.files[0].content == bytes(2**20)
+    with Onyx() as onyx:
+        results = [onyx.run("bash", f"yes {n} | head -c 1M | tee a >b") for n in range(3)]
+        assert open_sizes(tmp_path) == [6 * 2**20]
+        copies = pickle.loads(pickle.dumps(results))
+        del results
+        eventually(lambda: gc.collect() >= 0 and not open_sizes(tmp_path))
+    assert [each.files[1].content for each in copies] == [b"%d\n" % n * 2**19 for n in range(3)]
+
+
+def test_a_program_that_is_terminated_leaves_no_temporary_file(tmp_path):
+    program = script("""
+import os, signal
+from onyx import Onyx
+with Onyx() as onyx:
+    result = onyx.run("bash", "head -c 1M /dev/zero >large")
+print(len(result.files[0].content), flush=True)
+os.kill(os.getpid(), signal.SIGTERM)
+""", env={**os.environ, "TMPDIR": str(tmp_path)})  # fmt: skip
+    assert (program.communicate(timeout=60)[0], program.returncode) == ("1048576\n", -15)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "async with AsyncOnyx() as onyx: await run(onyx)",
+        "async with AsyncOnyx() as onyx: await asyncio.gather(*(run(onyx) for _ in range(4)))",
+        "await run(AsyncOnyx())",
+    ],
+    ids=["one", "several", "never closed"],
+)
+@pytest.mark.parametrize("session", [None, "a"])
+def test_ctrl_c_under_asyncio_prints_nothing(engine, body, session):
+    program = script(f"""
+import asyncio, signal
+from onyx import AsyncOnyx
+signal.signal(signal.SIGINT, signal.default_int_handler)
+run = lambda onyx: onyx.run("bash", "sleep 76", session={session!r})
+async def main():
+    {body}
+try:
+    asyncio.run(main())
+except KeyboardInterrupt:
+    print("interrupted")
+""")
+    Process(program.pid, os.environ).running("sleep 76", engine)
+    program.send_signal(signal.SIGINT)
+    assert program.communicate(timeout=60)[0] == "interrupted\n"
+
+
+def test_streams_are_whole(onyx):
+    numbers = "".join(f"{n}\n" for n in range(1, 300_001))
+    result = onyx.run("bash", "seq 300000; seq 300000 >&2")
+    assert (result.stdout, result.stderr, result.truncated) == (numbers, numbers, False)
+    assert onyx.run("bash", "seq 300000", cases=[{}]).cases[0].stdout == numbers
+    assert onyx.run("python", "'x' * 2_000_000").value == repr("x" * 2_000_000)
+
+
+@pytest.mark.parametrize(
+    ("config", "limit"),
+    [
+        ("[limits]\noutput = 1000", 1000),
+        ("[languages.bash]\nlimits.output = 1000", 1000),
+        ("[limits]\ndisk = '1MiB'", 2**20),
+    ],
+    ids=["overall", "for the language", "disk"],
+)
+def test_streams_are_cut_at_the_users_limit_or_the_disks(put, tmp_path, config, limit):
+    put({"images.toml": config})
+    with Onyx(tmp_path) as onyx:
+        result = onyx.run("bash", "head -c 2M /dev/zero")
+    assert (result.stdout.count("\0"), result.truncated) == (limit, True)
+
+
+@pytest.mark.parametrize(
+    ("broken", "error"),
+    [
+        ("onyx.api.library.request_for", Unavailable),
+        ("onyx.run.lease.plan_for", Unavailable),
+        ("onyx.run.streams.Stream.write", OutcomeUnknown),
+    ],
+)
+def test_an_unexpected_failure_says_whether_the_code_ran(monkeypatch, broken, error):
+    with Onyx() as onyx:
+        with monkeypatch.context() as patch, pytest.raises(error, match="ZeroDivisionError"):
+            patch.setattr(broken, lambda *_: 1 / 0)
+            onyx.run("bash", "echo 1", session="a")
+        assert onyx.run("bash", "echo 2", session="a").stdout == "2\n"
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "onyx.sandbox.sandbox.parse_listing",
+        "onyx.workspace.spool._Segment.write",
+        "onyx.run.run.diff_against_host",
+        "onyx.run.run.best_hint",
+    ],
+)
+def test_an_unexpected_failure_after_the_run_costs_only_a_warning(
+    onyx, monkeypatch, tmp_path, broken
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(broken, lambda *_, **__: 1 / 0)
+        code = "yes | head -c 1M >a; echo 42; exit 3"
+        result = onyx.run("bash", code, project=tmp_path, session=broken)
+    assert (result.exit_code, result.stdout) == (3, "42\n")
+    assert "ZeroDivisionError" in result.warnings[-1]
+    assert onyx.run("bash", "echo 2", session=broken).stdout == "2\n"
 
 
 def test_a_file_that_could_not_be_kept_says_so(onyx):
@@ -127,9 +241,10 @@ def test_a_file_that_could_not_be_kept_says_so(onyx):
         _ = result.files[0].content
 
 
-def test_a_disk_with_no_room_costs_the_file_and_not_the_verdict(onyx, tmp_path, monkeypatch):
+def test_a_disk_with_no_room_costs_the_file_and_not_the_verdict(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
-    result = onyx.run("bash", "head -c 1M /dev/zero >large")
+    with Onyx() as onyx:
+        result = onyx.run("bash", "head -c 1M /dev/zero >large")
     assert (result.status, result.files[0].kept) == ("ok", False)
     assert "not kept: large" in result.warnings[0]
 

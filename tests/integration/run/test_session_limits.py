@@ -54,6 +54,29 @@ def test_a_cancelled_call_keeps_its_session(serve, engine, when):
     assert (reply.value, reply.session, reply.warnings) == ("1", "resumed", [])
 
 
+def test_the_next_result_tells_what_a_cancelled_call_would_have(serve, engine, tmp_path):
+    server = serve(NO_POOL, flags=["--output-dir", tmp_path / "out"])
+    server.run("python", "import os; os._exit(1)", session="a")
+    for name in "ab":
+        call = server.begin("python", f"!echo 42 >{name}; sleep 77{ord(name)}", session="a")
+        server.running(f"sleep 77{ord(name)}", engine)
+        eventually(lambda name=name: wrote(engine, server, name))
+        server.cancel(call)
+    reply = server.run("python", "open('c', 'w').close()", session="a")
+    assert [(each["path"], each["size"]) for each in reply.files] == [("a", 3), ("b", 3), ("c", 0)]
+    assert sorted(each.name for each in tmp_path.glob("out/*/*")) == ["a", "b", "c"]
+    assert reply.session == "new"
+    assert "variables were lost" in reply.warnings[0]
+    assert "a call that was cancelled" in reply.warnings[1]
+    reply = server.run("python", "1", session="a")
+    assert (reply.session, reply.files, reply.warnings) == ("resumed", [], [])
+
+
+def wrote(engine, server, name):
+    [container] = server.containers()
+    return engine.containers.get(container["Id"]).exec_run(["test", "-s", name]).exit_code == 0
+
+
 def test_what_is_switched_off_is_not_offered(serve):
     server = serve("[sessions]\nmost = 0\n[packages]\nenabled = false")
     offered = server.tools[0]["inputSchema"]["properties"]

@@ -43,6 +43,14 @@ def test_verdicts_stand_when_a_case_spoils_the_sandbox(server, spoiler, status, 
     assert (reply.status, [each["status"] for each in reply.cases]) == (status, statuses)
 
 
+def test_no_case_runs_on_files_that_could_not_be_put_back(server):
+    code = "cat data; rm data; chmod 0 /onyx/saved/workspace/data"
+    reply = server.run("bash", code, files={"data": "1"}, cases=[{"expected": "1"}] * 2)
+    assert [each["status"] for each in reply.cases] == ["ok", "not_run"]
+    assert reply.status == "runtime_error"
+    assert "Permission denied" in reply.warnings[0]
+
+
 def test_a_compile_error_runs_none(server):
     reply = server.run("c", "no", cases=[{"expected": ""}])
     assert (reply.status, reply.cases[0]["status"]) == ("compile_error", "not_run")

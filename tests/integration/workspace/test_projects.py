@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -184,3 +185,16 @@ def test_too_large_a_project_is_refused_naming_the_largest_folders(run, put, tmp
     assert "data/ (300 MiB)" in reply.text
     assert "raise `project`" in reply.text
     assert run("true", session="s", project=None).status == "ok"
+
+
+def test_a_project_that_is_too_deep_is_refused(serve, tmp_path):
+    (project := tmp_path / "code/deep").mkdir(parents=True)
+    subprocess.run(["mkdir", "-p", "d/" * 1000], cwd=project, check=True)
+    try:
+        server = serve(flags=["--project-root", project.parent])
+        for arguments in {"project": "deep"}, {"files": {"a": {"path": "deep"}}}:
+            reply = server.run("bash", "true", **arguments)
+            assert reply.error
+            assert f"{project}/d has folders more than 100 deep" in reply.text
+    finally:
+        subprocess.run(["rm", "-r", project], check=True)  # Python would recurse too far.

@@ -22,20 +22,29 @@ def hint(put, tmp_path):
 @pytest.mark.parametrize(
     "errors",
     [
-        f"  wb.save('/mnt/data/a.xlsx')\n{ABSENT}'/mnt/data/a.xlsx'",
-        f"  fp = builtins.open(filename, \"w+b\")\n{ABSENT}'/mnt/data/a.png'",
-        "OSError: Cannot save file into a non-existent directory: '/mnt/data'",
-        "Error: ENOENT: no such file or directory, open '/mnt/data/a'\n at Object.writeFileSync",
-        "FileNotFoundException: /mnt/data/a (No such file)\n at java.io.FileOutputStream.open0",
-        "main.sh: line 1: /mnt/data/a: No such file or directory",
+        f"  wb.save('/srv/data/a.xlsx')\n{ABSENT}'/srv/data/a.xlsx'",
+        f"  fp = builtins.open(filename, \"w+b\")\n{ABSENT}'/srv/data/a.png'",
+        "OSError: Cannot save file into a non-existent directory: '/srv/data'",
+        "Error: ENOENT: no such file or directory, open '/srv/data/a'\n at Object.writeFileSync",
+        "FileNotFoundException: /srv/data/a (No such file)\n at java.io.FileOutputStream.open0",
+        "main.sh: line 1: /srv/data/a: No such file or directory",
     ],
 )
 def test_writing_to_a_missing_folder_is_no_missing_input(hint, errors):
-    assert hint(errors, code="echo > /mnt/data/a").startswith("There is no folder /mnt/data in")
+    assert hint(errors, code="echo > /srv/data/a").startswith("There is no folder /srv/data in")
 
 
-def test_a_folder_of_the_workspace_has_only_to_be_made(hint):
-    assert "Make it first" in hint(f"  open('out/a', 'w')\n{ABSENT}'out/a'")
+@pytest.mark.parametrize("path", ["out/a", "/mnt/data/out/a", "/mnt/user-data/outputs/out/a"])
+def test_a_folder_of_the_workspace_has_only_to_be_made(hint, path):
+    assert "Make it first" in hint(f"  open('{path}', 'w')\n{ABSENT}'{path}'")
+
+
+@pytest.mark.parametrize(
+    ("language", "errors"),
+    [("bash", "Error: Cannot find module 'yaml'"), ("node", "No module named 'yaml'")],
+)
+def test_a_module_of_another_language_gets_no_package_of_this_one(hint, language, errors):
+    assert hint(errors, language=language) is None
 
 
 def test_a_missing_input_gets_the_call_that_passes_it(hint, tmp_path):

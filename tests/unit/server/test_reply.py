@@ -1,7 +1,8 @@
 from dataclasses import fields
 
 from onyx import Result
-from onyx.model import File, OutputFile
+from onyx.model import File, OnDisk, OutputFile
+from onyx.server.render import render
 from onyx.server.reply import Reply, reply_for
 from onyx.workspace.diff import project_diff
 
@@ -32,3 +33,10 @@ def test_a_file_is_in_the_diff_whole_or_named():
     reply = reply_for(result(diff=diff), saving=False)
     assert reply.diff == diff[diff.index("diff --git a/c") :]
     assert reply.warnings == ["Too large, so not in the diff: a b."]
+
+
+def test_a_file_that_cannot_be_shown_does_not_cost_the_output(tmp_path):
+    gone = OutputFile("a.txt", 1, None, OnDisk((tmp_path / "gone").read_bytes))
+    reply = render(result(stdout="42", files=[gone]), None)
+    assert (reply.is_error, reply.structured_content["stdout"]) == (False, "42")
+    assert "FileNotFoundError" in reply.structured_content["warnings"][0]

@@ -14,31 +14,34 @@ import weakref
 from typing import Any
 
 FIGURES = "/onyx/out/figure-"
-MOST = 21  # One more than the host shows, so that it can say that there were more.
+MOST_PREVIEWS = 20
+"""A saved figure comes back as its file. Only so many are also drawn for the reply."""
 
 seen: weakref.WeakSet[Any] = weakref.WeakSet()
 """The figures that this call has shown or saved."""
 
 
-def next_path() -> str | None:
-    count = len(glob.glob(f"{FIGURES}*"))
-    return f"{FIGURES}{count + 1:02}-{time.time_ns() % 10**6:06}.png" if count < MOST else None
+def pictures_so_far() -> int:
+    return len(glob.glob(f"{FIGURES}*"))
+
+
+def next_path() -> str:
+    return f"{FIGURES}{pictures_so_far() + 1:04}-{time.time_ns() % 10**6:06}.png"
 
 
 def leave_picture(content: bytes) -> None:
-    if path := next_path():
-        with contextlib.suppress(OSError), open(path, "wb") as file:
-            file.write(content)
+    with contextlib.suppress(OSError), open(next_path(), "wb") as file:
+        file.write(content)
 
 
-def slot(figure: Any) -> tuple[str | None, bool]:
+def slot(figure: Any) -> tuple[str, bool]:
     """Where the figure's picture belongs, and whether one is there already."""
     seen.add(figure)
     path = getattr(figure, "_onyx_picture", "")
     if not figure.stale and os.path.exists(path):
         return path, True
-    figure._onyx_picture = next_path() or ""
-    return figure._onyx_picture or None, False
+    figure._onyx_picture = path = next_path()
+    return path, False
 
 
 def open_figures() -> list[Any]:
@@ -66,7 +69,7 @@ def adapt_figure(module: Any) -> None:
 
     def show(figure: Any, warn: bool = True) -> None:
         path, there = slot(figure)
-        if path and not there:
+        if not there:
             with contextlib.suppress(OSError):
                 save(figure, path, bbox_inches="tight")
         figure.stale = False  # Any later change sets it again.
@@ -76,10 +79,11 @@ def adapt_figure(module: Any) -> None:
         path, there = slot(figure)
         save(figure, fname, *args, **options)
         name = str(os.fspath(fname)) if isinstance(fname, (str, os.PathLike)) else ""
+        has_room = there or pictures_so_far() < MOST_PREVIEWS
         with contextlib.suppress(OSError):
-            if path and name.lower().endswith((".png", ".jpg", ".jpeg")):
+            if has_room and name.lower().endswith((".png", ".jpg", ".jpeg")):
                 shutil.copyfile(name, path)  # The host knows a file and its copy for one picture.
-            elif path and not there and options.get("format") not in ("raw", "rgba"):
+            elif has_room and not there and options.get("format") not in ("raw", "rgba"):
                 save(figure, path, bbox_inches="tight")
         figure.stale = False
 

@@ -1,0 +1,56 @@
+"""Reads what a sandbox prints of its files. None of it is trusted.
+
+Each path is printed with a second slash in front, which no name can forge. Bytes that are not
+UTF-8 are kept as surrogates, so that the path can be sent back.
+"""
+
+import re
+import stat
+from dataclasses import dataclass, field
+
+from onyx.model import FileInfo
+
+_ENTRY = re.compile(r"\n([0-9a-f]{4}) (\d{1,19}) ([\d:.]{1,60}) /(?=/)")
+_DIGEST = re.compile(r"\n(\\?)([0-9a-f]{32})  /(?=/)")
+_CLIMBS = re.compile(r"/\.{0,2}(/|\Z)")
+_ESCAPES = {"\\": "\\", "n": "\n", "r": "\r"}
+
+
+@dataclass
+class Listing:
+    files: dict[str, FileInfo] = field(default_factory=dict)
+    """Regular files, by absolute path as it is shown."""
+    others: set[str] = field(default_factory=set)
+    """Links and special files."""
+    complete: bool = True
+
+
+def parse_listing(text: bytes, complete: bool = True) -> Listing:
+    """Reads what `list_files` printed."""
+    found = Listing(complete=complete)
+    for mode, size, stamp, path in _records(_ENTRY, text):
+        shown = path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+        if not stat.S_ISREG(bits := int(mode, 16)):
+            found.others.add(shown)
+        elif not _CLIMBS.search(path):
+            # BusyBox gives whole seconds, within which a file can change twice.
+            exact = stamp if "." in stamp else None
+            found.files[shown] = FileInfo(path, int(size), None, bool(bits & stat.S_IXUSR), exact)
+    return found
+
+
+def parse_digests(text: bytes) -> dict[str, str]:
+    """Reads what `md5sum` printed."""
+
+    def unescaped(path: str) -> str:
+        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), path)
+
+    records = _records(_DIGEST, text)
+    return {unescaped(path) if escaped else path: md5 for escaped, md5, path in records}
+
+
+def _records(start: re.Pattern[str], text: bytes) -> list[list[str]]:
+    """The fields of each record, and then its path. A last line that was cut short is left out."""
+    lines = "\n" + text.decode(errors="surrogateescape")
+    parts, width = start.split(lines.rpartition("\n")[0])[1:], start.groups + 1
+    return [parts[at : at + width] for at in range(0, len(parts), width)]

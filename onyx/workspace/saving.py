@@ -1,0 +1,62 @@
+"""Copies a sandbox's files into the output directory."""
+
+from collections.abc import Iterator, Mapping
+
+from onyx.sandbox.sandbox import Sandbox
+from onyx.util.background import in_thread
+from onyx.util.units import MIB
+from onyx.workspace.output_dir import OutputFolder, SavedFile
+from onyx.workspace.transfer import FileInfos, copy_to_memory, stream_files
+
+_BATCH_BYTES = 8 * MIB
+_UNREADABLE = "it could not be read"
+
+
+async def save_files(
+    sandbox: Sandbox, files: FileInfos, folder: OutputFolder, held: Mapping[str, bytes]
+) -> dict[str, SavedFile]:
+    """Saves the files in their order. `held` has the content of those that have been read already.
+
+    Small ones are written in a thread, since making many files would hold up other calls.
+    """
+    saved = {name: SavedFile(folder, name) for name in files}
+
+    def write(names: FileInfos, contents: Mapping[str, bytes]) -> None:
+        for name in names:
+            if name in contents:
+                saved[name].write(contents[name])
+            else:
+                saved[name].give_up(_UNREADABLE)
+
+    def check() -> None:
+        for each in saved.values():
+            each.check()
+
+    for batch in _batches(files):
+        first = next(iter(batch))
+        if batch[first].size <= _BATCH_BYTES:
+            unread = {name: info for name, info in batch.items() if name not in held}
+            await in_thread(write, batch, {**held, **await copy_to_memory(sandbox, unread)})
+            continue
+        whole = []
+        try:
+            whole = await stream_files(sandbox, batch, lambda name, data: saved[name].write(data))
+        finally:
+            if not whole:
+                saved[first].give_up(_UNREADABLE)
+    await in_thread(check)
+    return saved
+
+
+def _batches(files: FileInfos) -> Iterator[FileInfos]:
+    """Groups that fit in memory. A file that does not is in a group of its own."""
+    batch: FileInfos = {}
+    size = 0
+    for name, info in files.items():
+        if batch and size + info.size > _BATCH_BYTES:
+            yield batch
+            batch, size = {}, 0
+        batch[name] = info
+        size += info.size
+    if batch:
+        yield batch
