@@ -10,5 +10,10 @@ class Go(Executor):
     companions = (".go",)
     run = ("/onyx/build/main",)
     installer = "go"
-    env = {"CGO_ENABLED": "0", "GOCACHE": "/onyx/go-cache", "GOTOOLCHAIN": "local"}
+    env = {
+        "CGO_ENABLED": "0",
+        "GOCACHE": "/onyx/go-cache",
+        "GOPATH": "/tmp/go",  # The official image's is on the read-only root.
+        "GOTOOLCHAIN": "local",
+    }
     self_test = 'package main\n\nimport "fmt"\n\nfunc main() { fmt.Println(6 * 7) }'

@@ -10,5 +10,8 @@ class Rust(Executor):
     compile = ("sh", "/onyx/support/compile.sh", "main.rs")
     run = ("/onyx/build/main",)
     installer = "cargo"
-    env = {"RUST_MIN_STACK": str(256 * 2**20)}  # Spawned threads would get 2 MiB.
+    env = {
+        "CARGO_HOME": "/tmp/.cargo",  # The official image's is on the read-only root.
+        "RUST_MIN_STACK": str(256 * 2**20),  # Spawned threads would get 2 MiB.
+    }
     self_test = 'fn main() { println!("{}", 6 * 7); }'

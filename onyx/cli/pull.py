@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Annotated
 
@@ -16,13 +16,14 @@ from onyx.api.service import Service
 from onyx.backends.docker.engine import Engine, EngineDown
 from onyx.backends.docker.images import store
 from onyx.backends.docker.images.debian import BuilderMissing
-from onyx.backends.docker.images.store import Source
+from onyx.backends.docker.images.registry import RegistryUnreachable
+from onyx.backends.docker.images.store import ImageMaker, Source
 from onyx.backends.docker.restricted import FIREWALL
 from onyx.cli.common import Languages, chosen, load_catalog, say
 from onyx.installers.route import route_for_extras
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
-from onyx.model import ImageSpec, OnyxError, Route
+from onyx.model import ImageSpec, OnyxError
 from onyx.util.background import in_thread
 
 BUILDER_MISSING = 3
@@ -89,17 +90,22 @@ async def _pull_all(
     engine, slots = Engine(), asyncio.Semaphore(_AT_ONCE)
     same_image = defaultdict[str, asyncio.Lock](asyncio.Lock)
     route = partial(route_for_extras, catalog.settings.packages)
+    maker, silent = ImageMaker(source, route, partial(_print, bars)), set[str]()
 
     async def provide(image: ImageSpec, language: Language | None) -> bool:
         try:
             async with same_image[image.base], slots:
-                await in_thread(_make_image, engine, image, source, route, bars)
+                await in_thread(_make_image, engine, image, maker, bars)
             if language and language.packages:
                 _print(bars, f"{image.label}: Fetching {', '.join(language.packages)}")
                 async with Service(catalog) as service:
                     await service.fetch_listed_packages(language)
         except (EngineDown, BuilderMissing):
             raise
+        except RegistryUnreachable as error:
+            _print(bars, f"{image.label}: {'not pulled' if error.host in silent else error}")
+            silent.add(error.host)
+            return False
         except OnyxError as error:
             _print(bars, f"{image.label}: {error}")
             return False
@@ -109,9 +115,7 @@ async def _pull_all(
     return all(await asyncio.gather(*map(provide, images, images.values())))
 
 
-def _make_image(
-    engine: Engine, image: ImageSpec, source: Source, route: Callable[[], Route], bars: Progress
-) -> None:
+def _make_image(engine: Engine, image: ImageSpec, maker: ImageMaker, bars: Progress) -> None:
     bar, stages = bars.add_task(image.label, total=None), set[str]()
 
     def report(stage: str, done: int, total: int) -> None:
@@ -124,7 +128,7 @@ def _make_image(
 
     try:
         with engine.api() as api:
-            store.make_image(api, image, source, route, report, partial(_print, bars))
+            maker.make(api, image, report)
     finally:
         bars.remove_task(bar)
 

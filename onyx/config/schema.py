@@ -131,6 +131,7 @@ class PackageSettings(Table):
     cargo_registry: str | None = None
     maven_repository: str | None = None
     go_proxy: str | None = None
+    rustup_server: str | None = None
     proxy: str | None = None
     certificates: HostPath | None = None
 

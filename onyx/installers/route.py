@@ -18,19 +18,25 @@ _SCRIPTS = {name: read_script(__package__, f"scripts/{name}") for name in ("rout
 
 
 def route_for_extras(settings: PackageSettings) -> Route:
-    """The route for what is added to an image: pip's, and apt's to the mirror that built it."""
-    return route_for(INSTALLERS["pip"], settings, os.environ.get("ONYX_DEBIAN_MIRROR", ""))
+    """The route for what is added to an image: pip's, rustup's, and apt's to its mirror."""
+    rustup = settings.rustup_server or os.environ.get("RUSTUP_DIST_SERVER", "")
+    mirrors = {
+        "RUSTUP_DIST_SERVER": rustup.rstrip("/"),
+        "ONYX_DEBIAN_MIRROR": os.environ.get("ONYX_DEBIAN_MIRROR", ""),
+    }
+    return route_for(INSTALLERS["pip"], settings, **mirrors)
 
 
-def route_for(installer: Installer, settings: PackageSettings, *other_urls: str) -> Route:
+def route_for(installer: Installer, settings: PackageSettings, **more_variables: str) -> Route:
     """Finds the route. images.toml comes first, then the installer's set-up, then the host's."""
     environment = {name.lower(): value for name, value in os.environ.items()}
     own = installer.host_setup(settings, environment)
     variables = {name: environment.get(name, "") for name in _PROXIES} | own.variables
+    variables |= more_variables
     if proxy := settings.proxy or own.proxy:
         variables |= {"https_proxy": proxy, "http_proxy": proxy}
     variables = {name: value for name, value in variables.items() if value}
-    loopback = _on_loopback([*variables.values(), *other_urls])
+    loopback = _on_loopback(variables.values())
     exported = variables | {"ONYX_LOOPBACK": " ".join(loopback)}
     scripts = {
         **_SCRIPTS,

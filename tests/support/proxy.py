@@ -33,6 +33,7 @@ class Proxy:
 
     def start(self):
         listener = socket.socket(socket.AF_UNIX if self.path else socket.AF_INET)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(self.path or self.address)
         listener.listen(128)
         self.address = listener.getsockname()

@@ -1,4 +1,6 @@
 # shellcheck shell=sh
+PATH=$GOPATH/bin:$PATH
+
 # Go needs a cache that it can write, so the prepared one is linked into it file by file. The date
 # keeps Go from clearing those files out as old.
 if [ ! -d "$GOCACHE" ] && [ -d /opt/onyx/go-cache ]; then

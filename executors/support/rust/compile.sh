@@ -1,7 +1,8 @@
-# shellcheck shell=sh disable=SC2086
+# shellcheck shell=sh disable=SC2086,SC1091
 # compile.sh SOURCE: builds it in edition 2021, or else in 2024. Tests with no main become the program.
 export TMPDIR=/onyx/build # A session may have filled /tmp.
 source=$1 flags=''
+if [ -e rust-toolchain.toml ] || [ -e rust-toolchain ]; then . /onyx/support/toolchain.sh; fi
 
 if [ -f /onyx/packages/compiled/flags ]; then
   flags=$(cat /onyx/packages/compiled/flags)

@@ -59,3 +59,20 @@ def test_rustup_is_asked_for_components_where_there_is_one(pull, busybox, serve)
     rustup = "RUN printf '#!/bin/sh\\necho $* >/asked' >/bin/rustup && chmod +x /bin/rustup"
     assert pull('extras.components = ["clippy", "rustfmt"]', busybox(rustup)).returncode == 0
     assert serve().run("ash", "cat /asked").stdout == "component add clippy rustfmt\n"
+
+
+def test_rustups_failure_is_a_warning_and_the_next_pull_takes_the_operators_route(
+    pull, busybox, serve, put, tmp_path
+):
+    script = "grep ours $SSL_CERT_FILE >/asked && echo $RUSTUP_DIST_SERVER >>/asked"
+    image = busybox(f"RUN printf '#!/bin/sh\\n{script}' >/bin/rustup && chmod +x /bin/rustup")
+    done = pull(keys := 'extras.components = ["clippy"]', image)
+    assert (done.returncode, "works, but without clippy" in done.stderr) == (0, True)
+    assert serve().run("ash", "echo 42").stdout == "42\n"
+
+    put({"ca.pem": "ours\n"})
+    route = f'rustup_server = "https://rust.example/"\ncertificates = "{tmp_path}/ca.pem"'
+    assert "without" not in pull(f"{keys}\n[packages]\n{route}", image).stderr
+    asked = serve((tmp_path / "config/images.toml").read_text()).run("ash", "cat /asked").stdout
+    assert asked == "ours\nhttps://rust.example\n"
+    assert pull(keys, image).stderr.strip() == "ash: ready"

@@ -1,5 +1,7 @@
 import json
+import os
 import socket
+import subprocess
 import uuid
 from contextlib import suppress
 
@@ -10,7 +12,7 @@ import requests
 from onyx.backends.recipe import base_name, prepared_name
 from onyx.languages.catalog import Catalog
 from tests.support.proxy import Proxy
-from tests.support.server import eventually, onyx
+from tests.support.server import ONYX, eventually, onyx
 
 
 @pytest.fixture(scope="session")
@@ -53,14 +55,16 @@ def configure(tmp_path, engine):
 
     yield write
     ash = Catalog(directory).find("ash")
-    for name in prepared_name(ash.image), base_name(ash.image), ash.image.base:
-        with suppress(docker.errors.APIError):
-            engine.api.remove_image(name, force=True)
+    for image in (each.image for each in (ash, *ash.versions.values())):
+        for name in prepared_name(image), base_name(image), image.base:
+            with suppress(docker.errors.APIError):
+                engine.api.remove_image(name, force=True)
 
 
 @pytest.fixture
 def closed_port():
     with socket.socket() as reserved:
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         reserved.bind(("127.0.0.1", 0))
         yield reserved.getsockname()[1]
 
@@ -101,6 +105,36 @@ def test_an_unreachable_registry_falls_back_to_debian(configure, closed_port, se
     assert "cannot be reached" in done.stderr
     assert "from Debian packages instead" in done.stderr
     assert serve().run("ash", "cat /etc/debian_version").stdout.startswith("12")
+
+
+@pytest.mark.parametrize("source", ["auto", "registry"])
+def test_an_unreachable_registry_is_named_once(configure, closed_port, docker_services, source):
+    recipe = 'debian = { suite = "bookworm", packages = ["docker-registry"] }'
+    versions = "".join(
+        f'\n[languages.ash.versions.{name}]\nimage = "127.0.0.1:{closed_port}/{name}"\n{recipe}'
+        for name in "abc"
+    )
+    env = configure(f"127.0.0.1:{closed_port}/ash", recipe + versions)
+    done = onyx("pull", "--source", source, "ash", "ash@a", "ash@b", "ash@c", env=env)
+    assert done.stderr.count("cannot be reached") == 1
+    assert done.stderr.count(": ready") == (4 if source == "auto" else 0)
+
+
+def test_a_pull_outlasts_a_blip(configure, published, registry_port, closed_port):
+    recipe = 'debian = { suite = "bookworm", packages = [] }'
+    env = configure(f"127.0.0.1:{closed_port}/{published}", recipe)
+    relay = Proxy(("127.0.0.1", registry_port), address=("127.0.0.1", closed_port))
+    with subprocess.Popen(
+        [*ONYX, "pull", "ash"], env={**os.environ, **env}, stderr=subprocess.PIPE, text=True
+    ) as pull:
+        said = [pull.stderr.readline(), pull.stderr.readline()]
+        relay.start()
+        try:
+            said += pull.stderr.readlines()
+        finally:
+            relay.stop()
+    assert "Trying again" in said[1]
+    assert (pull.returncode, "Debian" in "".join(said)) == (0, False)
 
 
 def test_a_missing_builder_has_the_exit_code_that_make_acts_on(configure):

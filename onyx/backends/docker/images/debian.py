@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from typing import IO
@@ -13,6 +14,8 @@ from onyx.backends.docker.images.registry import OnProgress
 from onyx.model import DebianRecipe, Unavailable
 
 RECIPE_LABEL = "onyx.debian"
+IS_POSSIBLE = sys.platform == "linux"
+GET_THE_BUILDER = "That needs mmdebstrap: sudo apt-get install mmdebstrap debian-archive-keyring."
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Adds the backports of the release's own mirror, and prefers them.
@@ -28,32 +31,44 @@ class BuilderMissing(Unavailable):
     """mmdebstrap is not installed."""
 
 
+def can_build(api: APIClient, recipe: DebianRecipe) -> bool:
+    return bool(shutil.which("mmdebstrap") or _built_before(api, recipe))
+
+
 def build(api: APIClient, recipe: DebianRecipe, name: str, report: OnProgress) -> None:
     """Tags the image as `name`. One that was built from the same recipe is used again."""
     repository, tag = name.rsplit(":", 1)
-    recipe = recipe._replace(packages=("apt", *recipe.packages))  # For `system`.
-    label = f"{RECIPE_LABEL}={recipe.suite}:{','.join(recipe.packages)}"
-    built = api.images(filters={"label": label})
-    plain = [image["Id"] for image in built if not image["ParentId"] and len(image["Labels"]) == 1]
-    if plain:
-        api.tag(plain[0], repository, tag)
+    if built := _built_before(api, recipe):
+        api.tag(built, repository, tag)
         return
+    if not shutil.which("mmdebstrap"):
+        advice = GET_THE_BUILDER if IS_POSSIBLE else "That works on Linux only."
+        raise BuilderMissing(f"The toolchain is to be built from Debian packages. {advice}")
     with tempfile.TemporaryFile() as root:
         report(f"Building from Debian {recipe.suite}", 0, 0)
         _bootstrap(recipe, root)
-        changes = [f"ENV PATH={_PATH}", f"LABEL {label}"]
+        changes = [f"ENV PATH={_PATH}", f"LABEL {_label(recipe)}"]
         api.import_image_from_data(_upload(root, report), repository, tag, changes)
 
 
+def _packages(recipe: DebianRecipe) -> str:
+    return ",".join(["apt", *recipe.packages])  # apt is for `system`.
+
+
+def _label(recipe: DebianRecipe) -> str:
+    return f"{RECIPE_LABEL}={recipe.suite}:{_packages(recipe)}"
+
+
+def _built_before(api: APIClient, recipe: DebianRecipe) -> str | None:
+    built = api.images(filters={"label": _label(recipe)})
+    plain = (image["Id"] for image in built if not image["ParentId"] and len(image["Labels"]) == 1)
+    return next(plain, None)
+
+
 def _bootstrap(recipe: DebianRecipe, root: IO[bytes]) -> None:
-    if not shutil.which("mmdebstrap"):
-        raise BuilderMissing(
-            "Building from Debian packages needs mmdebstrap, which runs on Linux only. "
-            "Install it: sudo apt-get install mmdebstrap debian-archive-keyring."
-        )
     mirror, release = os.environ.get("ONYX_DEBIAN_MIRROR"), recipe.suite.removesuffix("-backports")
     command = [
-        *("mmdebstrap", "--variant=essential", f"--include={','.join(recipe.packages)}"),
+        *("mmdebstrap", "--variant=essential", f"--include={_packages(recipe)}"),
         *("--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=force-unsafe-io"),
         *_expiry_setting(),
         *([f"--setup-hook={_BACKPORTS}"] if release != recipe.suite else []),

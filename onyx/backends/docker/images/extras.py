@@ -12,17 +12,18 @@ from docker.errors import APIError
 
 from onyx.backends.docker.info import EngineInfo
 from onyx.backends.docker.lockdown import network_of
-from onyx.backends.recipe import EXTRAS_LABEL, base_name, extended_name
+from onyx.backends.recipe import EXTRAS_LABEL, LACKS_LABEL, base_name, extended_name
 from onyx.model import File, ImageSpec, Route, Unavailable, pack
 from onyx.util.scripts import read_script
 from onyx.util.words import without_passwords
 
 _FOLDER, _NAME = "/onyx-extras", "onyx-adding-"
+_NO_COMPONENTS = 75
 _SCRIPT = File(read_script(__package__, "extras.sh").encode())
 
 
-def add(api: APIClient, image: ImageSpec, route: Route) -> None:
-    """Tags the toolchain with its extras as `extended_name`."""
+def add(api: APIClient, image: ImageSpec, route: Route) -> str | None:
+    """Tags the toolchain with its extras as `extended_name`. Returns a warning if it lacks any."""
     system, components, wheels = image.extras
     network, variables = network_of(route.network, EngineInfo(api.info()))
     command = [
@@ -42,16 +43,26 @@ def add(api: APIClient, image: ImageSpec, route: Route) -> None:
     try:
         api.put_archive(container, "/", pack(files | {f"{_FOLDER}/extras.sh": _SCRIPT}))
         api.start(container)
-        if api.wait(container)["StatusCode"]:
-            raise _failure(image, api.logs(container, tail=6).decode(errors="replace"))
+        status = api.wait(container)["StatusCode"]
+        said = without_passwords(api.logs(container, tail=6).decode(errors="replace")).strip()
+        if status not in (0, _NO_COMPONENTS):
+            raise _failure(image, said)
+        changes = ['CMD ["sh"]', *([f"LABEL {LACKS_LABEL}=components"] if status else [])]
         repository, tag = extended_name(image).rsplit(":", 1)
-        target = {"container": container, "repo": repository, "tag": tag, "changes": 'CMD ["sh"]'}
+        target = {"container": container, "repo": repository, "tag": tag, "changes": changes}
         # The SDK's own `commit` gives up after a minute.
         if not (answer := api.post(f"{api.base_url}/commit", params=target)).ok:
             raise _failure(image, answer.text)
     finally:
         with suppress(APIError):
             api.remove_container(container, force=True, v=True)
+    if not status:
+        return None
+    return (
+        f"{image.label} works, but without {', '.join(components)}:\n{said}\n"
+        "Check `rustup_server`, `proxy` and `certificates` under [packages] in images.toml. "
+        f"`onyx pull {image.label}` tries again."
+    )
 
 
 def remove_leftovers(api: APIClient) -> None:
@@ -63,7 +74,7 @@ def remove_leftovers(api: APIClient) -> None:
 
 def _failure(image: ImageSpec, said: str) -> Unavailable:
     return Unavailable(
-        f"Could not add to {image.base}:\n{without_passwords(said).strip()}\n"
+        f"Could not add to {image.base}:\n{said}\n"
         f"Check `system` and `extras` under [languages.{image.name}] in images.toml, and the "
         "proxy and the index under [packages]."
     )

@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC1091,SC2086,SC2034,SC2154
 # extras.sh SYSTEM COMPONENTS WHEEL...: adds to a toolchain. It runs as root, with a network.
 # A system package whose name ends in ? is left out where the distribution has none.
+# Exit code 75 means that only the components failed.
 set -eu
 system=$1 components=$2
 shift 2
@@ -31,15 +32,16 @@ if [ -n "$system" ]; then
   find /var/lib/apt/lists -type f -delete
 fi
 
-# A toolchain that is not rustup's has these in its own packages.
-if [ -n "$components" ] && command -v rustup >/dev/null; then
-  rustup component add $components
-fi
-
 if [ $# != 0 ]; then
   draft=$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
   export PIP_COMPILE=false # pip would compile their tests too, and on one CPU.
   . ./install.sh
   python3 -m compileall -qq -j0 -x /tests/ "$draft" || true
   [ ! -d "$draft/bin" ] || { mkdir -p /usr/local/bin && mv "$draft"/bin/* /usr/local/bin; }
+fi
+
+# A toolchain that is not rustup's has these in its own packages. The compiler works without them.
+if [ -n "$components" ] && command -v rustup >/dev/null; then
+  cat /etc/ssl/certs/ca-certificates.crt certificates.pem >trusted.pem 2>/dev/null || true
+  SSL_CERT_FILE=$PWD/trusted.pem rustup component add $components || exit 75
 fi

@@ -9,7 +9,7 @@ from typing import Any
 from docker import APIClient
 
 from onyx.backends.docker.engine import Engine
-from onyx.backends.docker.images.store import Source, find_image, make_image
+from onyx.backends.docker.images.store import ImageMaker, Source, find_image
 from onyx.model import ImageSpec, Route
 from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline
@@ -58,7 +58,7 @@ class OnDemand:
 
         def fetch() -> None:
             with one_build, self._engine.api() as api:
-                source = Source.from_environment()
-                make_image(api, image, source, self._route, report, log.warning)
+                maker = ImageMaker(Source.from_environment(), self._route, log.warning)
+                maker.make(api, image, report)
 
         await in_thread(fetch)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -11,12 +12,19 @@ from typing import Any
 from docker import APIClient
 from docker.errors import APIError, NotFound
 
-from onyx.backends.docker.images import debian, extras, registry
-from onyx.backends.docker.images.registry import OnProgress, RegistryUnreachable
+from onyx.backends.docker.images import debian, extras
+from onyx.backends.docker.images.debian import BuilderMissing
+from onyx.backends.docker.images.registry import (
+    OnProgress,
+    Registries,
+    RegistryUnreachable,
+    error_in,
+)
 from onyx.backends.docker.info import EngineInfo
 from onyx.backends.recipe import (
     EXTENDED,
     EXTRAS_LABEL,
+    LACKS_LABEL,
     LANGUAGE_LABEL,
     PREPARED,
     base_name,
@@ -24,7 +32,7 @@ from onyx.backends.recipe import (
     extended_name,
     prepared_name,
 )
-from onyx.model import ConfigError, ImageSpec, Route, Unavailable
+from onyx.model import ConfigError, DebianRecipe, ImageSpec, Route, Unavailable
 
 
 class Source(StrEnum):
@@ -52,37 +60,89 @@ def find_image(api: APIClient, image: ImageSpec) -> dict[str, Any] | None:
     return prepared if prepared or any(image.extras) else inspect(api, image.base)
 
 
-def make_image(
-    api: APIClient,
-    image: ImageSpec,
-    source: Source,
-    route: Callable[[], Route],
-    report: OnProgress,
-    say: Callable[[str], None],
-) -> None:
-    """Gets the toolchain, adds to it and prepares it, leaving out whatever is already done."""
-    done = inspect(api, prepared_name(image)) and inspect(api, base_name(image))
-    if done and (image.debian or not image.dockerfile):
-        return  # The files beside a Dockerfile may have changed, which only a build finds out.
-    _get_base(api, image, source, report, say)
-    if any(image.extras) and (image.dockerfile or not inspect(api, extended_name(image))):
-        report("Adding packages", 0, 0)
-        extras.add(api, image, route())
-    report("Preparing", 0, 0)
-    arguments = {"base": extended_name(image), "language": image.name}
-    context = io.BytesIO(build_context(image))
-    # Podman knows "none" by another name, and would build on the host's network.
-    network = "NetworkDisabled" if EngineInfo(api.info()).is_podman else "none"
-    offline = {"network_mode": network, "use_config_proxy": False, "buildargs": arguments}
-    _build(api, prepared_name(image), fileobj=context, custom_context=True, **offline)
+class ImageMaker:
+    """Makes images, from any number of threads. What it finds out about a registry it says once."""
+
+    def __init__(self, source: Source, route: Callable[[], Route], say: Callable[[str], None]):
+        self._source, self._route, self._say = source, route, say
+        self._registries = Registries()
+        self._told: set[str] = set()
+        self._telling = threading.Lock()
+
+    def make(self, api: APIClient, image: ImageSpec, report: OnProgress) -> None:
+        """Gets the toolchain, adds to it and prepares it, leaving out whatever is already done."""
+        done = _is_whole(api, prepared_name(image)) and inspect(api, base_name(image))
+        if done and (image.debian or not image.dockerfile):
+            return  # The files beside a Dockerfile may have changed, which only a build finds out.
+        self._get_base(api, image, report)
+        if any(image.extras) and (image.dockerfile or not _is_whole(api, extended_name(image))):
+            report("Adding packages", 0, 0)
+            if warning := extras.add(api, image, self._route()):
+                self._say(warning)
+        report("Preparing", 0, 0)
+        arguments = {"base": extended_name(image), "language": image.name}
+        context = io.BytesIO(build_context(image))
+        # Podman knows "none" by another name, and would build on the host's network.
+        network = "NetworkDisabled" if EngineInfo(api.info()).is_podman else "none"
+        offline = {"network_mode": network, "use_config_proxy": False, "buildargs": arguments}
+        _build(api, prepared_name(image), fileobj=context, custom_context=True, **offline)
+
+    def _get_base(self, api: APIClient, image: ImageSpec, report: OnProgress) -> None:
+        recipe, dockerfile, source = image.debian, image.dockerfile, self._source
+        if dockerfile and not (recipe and source == Source.DEBIAN):
+            report(f"Building {dockerfile}", 0, 0)
+            _build(api, image.base, path=str(dockerfile.parent), dockerfile=dockerfile.name)
+        elif source != Source.DEBIAN and not inspect(api, image.base):
+            try:
+                self._registries.pull(api, image.base, report)
+            except RegistryUnreachable as error:
+                if source == Source.REGISTRY or not (recipe and debian.IS_POSSIBLE):
+                    raise
+                self._build_instead(api, image, recipe, report, error)
+                return
+        if inspect(api, image.base) and not (recipe and source == Source.DEBIAN):
+            repository, tag = base_name(image).rsplit(":", 1)
+            api.tag(image.base, repository, tag)
+        elif recipe:
+            debian.build(api, recipe, base_name(image), report)
+        else:
+            raise Unavailable(
+                f"{image.base} is not on the engine, and languages.{image.name} in images.toml "
+                "has no `debian` recipe to build it from. Add one, or use --source registry."
+            )
+
+    def _build_instead(
+        self,
+        api: APIClient,
+        image: ImageSpec,
+        recipe: DebianRecipe,
+        report: OnProgress,
+        why: RegistryUnreachable,
+    ) -> None:
+        if not debian.can_build(api, recipe):
+            raise BuilderMissing(
+                f"{why} Without a registry, Onyx can build the toolchains from Debian packages. "
+                f"{debian.GET_THE_BUILDER}"
+            )
+        with self._telling:
+            if why.host not in self._told:
+                self._told.add(why.host)
+                self._say(f"{why} Building the same toolchains from Debian packages instead.")
+        debian.build(api, recipe, base_name(image), report)
+
+
+def _is_whole(api: APIClient, name: str) -> bool:
+    """Whether the image is there, and none of its extras had to be left out."""
+    found = inspect(api, name)
+    return bool(found and LACKS_LABEL not in (found["Config"].get("Labels") or {}))
 
 
 def _build(api: APIClient, name: str, **options: Any) -> None:
     last_lines: deque[str] = deque(maxlen=12)
     for event in api.build(tag=name, rm=True, forcerm=True, decode=True, **options):
         last_lines.append(event.get("stream", ""))
-        if "error" in event:
-            raise Unavailable(f"Could not build {name}:\n{''.join(last_lines)}{event['error']}.")
+        if cause := error_in(event):
+            raise Unavailable(f"Could not build {name}:\n{''.join(last_lines)}{cause}.")
 
 
 def prune(api: APIClient, in_use: Iterable[ImageSpec]) -> Iterator[str]:
@@ -96,29 +156,3 @@ def prune(api: APIClient, in_use: Iterable[ImageSpec]) -> Iterator[str]:
                     with suppress(APIError):  # A running container still needs it.
                         api.remove_image(name)
                         yield name
-
-
-def _get_base(
-    api: APIClient, image: ImageSpec, source: Source, report: OnProgress, say: Callable[[str], None]
-) -> None:
-    recipe, dockerfile = image.debian, image.dockerfile
-    if dockerfile and not (recipe and source == Source.DEBIAN):
-        report(f"Building {dockerfile}", 0, 0)
-        _build(api, image.base, path=str(dockerfile.parent), dockerfile=dockerfile.name)
-    elif source != Source.DEBIAN and not inspect(api, image.base):
-        try:
-            registry.pull(api, image.base, report)
-        except RegistryUnreachable as error:
-            if source == Source.REGISTRY or not recipe:
-                raise
-            say(f"{error} Building the same toolchain from Debian packages instead.")
-    if inspect(api, image.base) and not (recipe and source == Source.DEBIAN):
-        repository, tag = base_name(image).rsplit(":", 1)
-        api.tag(image.base, repository, tag)
-    elif recipe:
-        debian.build(api, recipe, base_name(image), report)
-    else:
-        raise Unavailable(
-            f"{image.base} is not on the engine, and languages.{image.name} in images.toml "
-            "has no `debian` recipe to build it from. Add one, or use --source registry."
-        )
