@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from onyx.backends.recipe import base_name
-from tests.support.released import FORMAT_1
+from tests.support.released import FORMAT_1, FORMAT_2
 from tests.support.server import Server
 from tests.support.web import Web
 
@@ -65,3 +65,16 @@ def test_a_clients_entry(home, tmp_path):
     (home / "code/a").write_text("42")
     with Server(tmp_path / "config", command=command, flags=flags) as server:
         assert server.run("bash", "cat a", project=".").stdout == "42"
+
+
+def test_a_clients_entry_and_a_mount_of_format_2(home, tmp_path):
+    entry = json.loads((FORMAT_2 / "claude_desktop_config.json").read_text())["mcpServers"]["onyx"]
+    args = [each.replace("/home/me", str(home)) for each in entry["args"]]
+    at = args.index("serve")
+    (home / "Onyx").mkdir()
+    (home / "code/a").write_text("42")
+    config = (FORMAT_2 / "config/images.toml").read_text()
+    command, flags = [sys.executable, *args[:at]], args[at + 1 :]
+    with Server(tmp_path / "config", config, command=command, flags=flags) as server:
+        server.run("awk", 'BEGIN { getline n <"/mnt/data/a"; print n >"b" }')
+    assert [each.read_text() for each in home.glob("Onyx/results/*/b")] == ["42\n"]

@@ -1,6 +1,7 @@
 """What has been released stays: names, flags, the tool's schema and a user's configuration."""
 
 import json
+import pickle
 import re
 
 import pytest
@@ -9,7 +10,7 @@ import typer.main
 import onyx
 from onyx.cli import app
 from onyx.languages.catalog import Catalog
-from tests.support.released import FORMAT_1, RELEASED
+from tests.support.released import FORMAT_1, FORMAT_2
 from tests.support.server import ROOT
 
 FLAGS = {
@@ -36,9 +37,10 @@ def keeps(now, released):
     return now == released
 
 
-def test_the_tool_keeps_its_arguments_and_its_results_fields(serve, tmp_path):
-    released = json.loads((RELEASED / "tool.json").read_text("utf-8"))
-    [tool] = serve(flags=["--project-root", tmp_path]).tools
+@pytest.mark.parametrize(("sample", "flags"), [(FORMAT_1, []), (FORMAT_2, ["--wait", 45])])
+def test_the_tool_keeps_its_arguments_and_its_results_fields(serve, tmp_path, sample, flags):
+    released = json.loads((sample / "tool.json").read_text("utf-8"))
+    [tool] = serve(flags=["--project-root", tmp_path, *flags]).tools
     for key in "name", "inputSchema", "outputSchema", "annotations":
         assert keeps(tool[key], released[key]), key
     assert tool["inputSchema"]["required"] == ["language", "code"]
@@ -72,3 +74,21 @@ def test_a_configuration_of_format_1_opens_whole():
         "boxed",
     ]
     assert (catalog.find("python").limits.timeout, catalog.settings.limits.memory) == (10, 2**29)
+
+
+@pytest.mark.usefixtures("home")
+def test_a_configuration_of_format_2_opens_whole():
+    catalog = Catalog(FORMAT_2 / "config")
+    python, awk = catalog.find("python"), catalog.find("awk")
+    assert (catalog.problems, python.limits.max_timeout) == ([], 600)
+    assert (python.settings.preload.others, "pandas" in python.preinstalled) == (("sympy",), False)
+    assert python.settings.versions["3.12"].suggest_on[0].search("No module named 'lib2to3'")
+    assert dict(awk.sandbox.container.env)["TZ"] == "Europe/Oslo"
+    assert "/mnt/data" not in dict(awk.image.links)
+
+
+def test_results_of_format_2_open_whole():
+    run, trial = pickle.loads((FORMAT_2 / "results.pickle").read_bytes())
+    assert (run.stdout, run.value, run.files[0].text) == ("done\n", "42", "a,1\n")
+    assert run.pictures[0].content.startswith(b"\x89PNG")
+    assert [(each.stdout, each.passed) for each in trial.cases] == [("1", True), ("2", False)]
