@@ -1,27 +1,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all test-unit test-engines test-windows test-kubernetes
+.PHONY: demo test test-all test-unit test-engines test-windows test-official test-kubernetes test-tools
 .PHONY: conformance pull-images lint bench soak pins engine bundle
 .NOTPARALLEL:
 
 demo: engine pull-images
 	@$(BIN)/python -m scripts.demo
 
-test: QUICK = -m 'not slow' --numprocesses 2 --dist loadgroup
-test test-all: engine pull-images
-	@scripts/setup.sh test-tools
+# The tests start Onyx many times, which is slow without cached bytecode.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2
+
+test: test-tools
+	$(PYTEST) --dist loadgroup -m quick $(ARGS)
+
+test-all: test-tools
 	@$(BIN)/onyx pull python@3.11
-	$(BIN)/pytest $(QUICK) $(ARGS)
+	$(PYTEST) --dist loadgroup $(ARGS)
 
-# Many of these start the command line, which is slow without cached bytecode.
 test-unit: .venv/installed
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest tests/unit --numprocesses 2 --dist worksteal $(ARGS)
+	$(PYTEST) --dist worksteal tests/unit $(ARGS)
 
-# These two need root on Debian, and test-windows also micromamba.
-test-engines test-windows: engine pull-images
-	@scripts/setup.sh test-tools
+# The first two need root on Debian, and test-windows also micromamba.
+test-engines test-windows test-official: test-tools
 	LANGUAGES="$(LANGUAGES)" .ci/$@ $(ARGS)
+
+test-tools: engine pull-images
+	@scripts/setup.sh test-tools
 
 # Needs kubectl, and a KUBECONFIG whose nodes have the images that `onyx pull` made.
 test-kubernetes: .venv/installed
@@ -31,9 +36,11 @@ conformance: engine pull-images
 	scripts/conformance.sh
 
 # Exit code 3 means that an image has to be built from Debian packages and mmdebstrap is missing.
+# The registry has just been tried then, so it is asked again only for what Debian cannot give.
 pull-images: .venv/installed
 	@$(BIN)/onyx pull $(LANGUAGES) || \
-	  { [ $$? = 3 ] && scripts/setup.sh image-builder && $(BIN)/onyx pull $(LANGUAGES); }
+	  { [ $$? = 3 ] && scripts/setup.sh image-builder && \
+	    { $(BIN)/onyx pull --source debian $(LANGUAGES) || $(BIN)/onyx pull $(LANGUAGES); }; }
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -14,7 +14,7 @@ from hypothesis import settings
 
 from onyx.cli.clients import claude_desktop_config
 from onyx.languages.catalog import Catalog
-from tests.support.collection import mode_of
+from tests.support.collection import is_quick, mode_of
 from tests.support.index import Index
 from tests.support.proxy import Proxy, engine_socket
 from tests.support.second_engine import SecondEngine
@@ -43,6 +43,8 @@ NAME_AN_IMAGE_ASH = (
 def pytest_collection_modifyitems(items):
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
+        if is_quick(item):
+            item.add_marker(pytest.mark.quick)
 
 
 def group_of(item):
@@ -52,7 +54,7 @@ def group_of(item):
         return "second-engine"
     if "docker_services" in item.fixturenames or item.path.stem in NAME_AN_IMAGE_ASH:
         return "images"
-    return mode or item.path.stem
+    return item.path.stem if mode in (None, "warm") else mode
 
 
 def pytest_addoption(parser):

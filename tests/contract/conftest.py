@@ -3,7 +3,7 @@
 import pytest
 
 from onyx.languages.catalog import Catalog
-from tests.support.collection import mode_of
+from tests.support.collection import call_of, fetches, mode_of
 from tests.support.lending import lend_packages
 from tests.support.server import Server
 
@@ -63,21 +63,11 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if mode_of(item) and (case := item.callspec.params.get("case")):
             item.extra_keyword_matches.add(case["topic"])
-        if mode_of(item) and not is_quick(item):
+        if mode_of(item) and not is_sampled(item):
             item.add_marker(pytest.mark.slow)
 
 
-def call_of(item):
-    """The arguments of the test's call, as far as its parameters tell them."""
-    params = item.callspec.params
-    return params["case"]["arguments"] if "case" in params else params
-
-
-def fetches(item):
-    return "packages" in call_of(item) or "fetches" in item.callspec.params.get("case", ())
-
-
-def is_quick(item):
+def is_sampled(item):
     """All of the suite runs warm. Of the other modes, `-m "not slow"` keeps a sample."""
     topic = item.callspec.params.get("case", {}).get("topic")
     sampled = topic in ("everyday", "failures", "sessions") and not fetches(item)

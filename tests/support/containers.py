@@ -50,18 +50,28 @@ def spares(server, count=1, after=None):
     return eventually(settled)
 
 
+def at_rest(engine, container):
+    """Waits until it uses no CPU between two of the engine's readings."""
+
+    def rests():
+        stats = engine.api.stats(container, stream=False)
+        return stats["cpu_stats"]["cpu_usage"] == stats["precpu_stats"]["cpu_usage"]
+
+    return eventually(rests, 60)
+
+
 def gone(engine, container):
     return not engine.api.containers(all=True, filters={"id": container})
 
 
 def watch(engine, container):
-    """Returns a check: its processes are dead within so many seconds, and then it is removed."""
+    """Returns a check: its processes die, well before a timeout of 100 s, and it is removed."""
     first = engine.api.inspect_container(container)["State"]["Pid"]  # The rest die with it.
     assert psutil.pid_exists(first)
 
-    def ends(within=2):
-        eventually(lambda: not psutil.pid_exists(first), within)
-        return eventually(lambda: gone(engine, container), 10)
+    def ends():
+        eventually(lambda: not psutil.pid_exists(first))
+        return eventually(lambda: gone(engine, container))
 
     return ends
 

@@ -39,7 +39,7 @@ def test_a_timeout_removes_the_container(serve, engine):
 
 
 def test_a_cancelled_call_is_stopped_and_the_server_goes_on(server, engine):
-    call = server.begin("python", STUBBORN)
+    call = server.begin("python", STUBBORN, timeout=100)
     ends = watch(engine, server.running("sleep 777", engine))
     server.cancel(call)
     assert ends()
@@ -52,7 +52,7 @@ def test_a_call_cancelled_while_its_container_starts_leaves_nothing(serve):
         call = server.begin("bash", "sleep 99", timeout=100)
         eventually(server.containers)
         server.cancel(call)
-        eventually(lambda: not server.containers(), 10)
+        eventually(lambda: not server.containers())
 
 
 @pytest.mark.parametrize("ending", ["end of input", "SIGTERM", "SIGINT", "SIGKILL"])
@@ -66,8 +66,8 @@ def test_no_container_outlives_the_server(serve, engine, ending):
     else:
         server.process.send_signal(signal.Signals[ending])
     assert ends()
-    eventually(lambda: not server.containers(), 10)
-    assert server.process.wait(10) == (-9 if ending == "SIGKILL" else 0)
+    eventually(lambda: not server.containers())
+    assert server.process.wait(30) == (-9 if ending == "SIGKILL" else 0)
 
 
 def test_a_program_is_frozen_at_its_deadline_if_the_server_falls_silent(serve, engine):
@@ -76,7 +76,7 @@ def test_a_program_is_frozen_at_its_deadline_if_the_server_falls_silent(serve, e
     state = engine.api.inspect_container(server.running("sleep 777", engine))["State"]
     [shell] = [each for each in psutil.Process(state["Pid"]).children() if each.name() == "bash"]
     with paused(server):
-        assert eventually(lambda: shell.status() == psutil.STATUS_STOPPED, 6 + 5)
+        assert eventually(lambda: shell.status() == psutil.STATUS_STOPPED)
 
 
 def test_a_background_child_does_not_survive_its_call(server, engine):

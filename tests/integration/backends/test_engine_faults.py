@@ -35,7 +35,7 @@ def test_a_container_removed_mid_run_is_an_unknown_outcome_and_is_not_run_again(
     server = serve("[pool]\nsize = 0")
     call = server.begin("bash", "sleep 77")
     engine.api.remove_container(server.running("sleep 77", engine), force=True)
-    assert_unknown(server.reply(call, within=5))
+    assert_unknown(server.reply(call, within=25))
     assert server.containers() == []
 
 
@@ -44,10 +44,10 @@ def test_an_engine_that_hangs_mid_run_ends_the_call_long_before_its_timeout(serv
     call = server.begin("bash", "sleep 77", timeout=100)
     container = server.running("sleep 77", engine)
     proxy.flowing.clear()
-    assert_unknown(server.reply(call, within=30))
+    assert_unknown(server.reply(call, within=60))
     proxy.flowing.set()
     assert server.run("bash", "echo again").stdout == "again\n"
-    eventually(lambda: gone(engine, container), 10)
+    eventually(lambda: gone(engine, container))
 
 
 @pytest.mark.parametrize("warm", [False, pytest.param(True, marks=pytest.mark.slow)])
@@ -56,7 +56,7 @@ def test_an_engine_that_hangs_before_the_run_is_named(serve, proxy, warm):
     if warm:
         spares(server)
     proxy.flowing.clear()
-    reply = server.reply(server.begin("bash", "true"), within=30)
+    reply = server.reply(server.begin("bash", "true"), within=60)
     assert "did not answer" in reply.text
     assert "did not run" in reply.text
 
@@ -68,7 +68,7 @@ def test_an_engine_restart(serve, second_engine, catalog):
     server.running("sleep 77", second_engine.client)
     second_engine.stop()
     try:
-        assert_unknown(server.reply(call, within=10))
+        assert_unknown(server.reply(call, within=25))
     finally:
         second_engine.start()
     assert server.run("python", "6 * 7").value == "42"

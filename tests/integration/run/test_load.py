@@ -47,7 +47,7 @@ def test_waiting_is_free_and_a_full_line_refuses(serve, engine):
     assert (server.reply(first).status, server.reply(patient).stdout) == ("ok", "in\n")
 
 
-def test_a_flood_neither_grows_the_server_nor_disturbs_other_calls(serve):
+def test_a_flood_neither_grows_the_server_nor_disturbs_other_calls(serve, engine):
     server = serve('[limits]\nmax_output = "1TiB"')
     server.run("bash", "true")
     process, sizes, done = psutil.Process(server.process.pid), [], threading.Event()
@@ -58,8 +58,8 @@ def test_a_flood_neither_grows_the_server_nor_disturbs_other_calls(serve):
 
     before = process.memory_info().rss
     threading.Thread(target=sample, daemon=True).start()
-    flood = server.begin("bash", "cat /dev/urandom >&2 & yes $'\\036'", timeout=4)
-    time.sleep(1)
+    flood = server.begin("bash", "cat /dev/urandom >&2 & yes $'\\036'", timeout=6)
+    server.running("urandom", engine)
     assert server.run("python", "6 * 7").value == "42"
     assert server.reply(flood).status == "timeout"
     done.set()

@@ -1,9 +1,11 @@
 import time
+from contextlib import closing
+from itertools import islice
 
 import pytest
 
 from onyx.backends.recipe import base_name
-from tests.support.containers import HOLD, gone, held, spares
+from tests.support.containers import HOLD, at_rest, gone, held, spares
 from tests.support.server import eventually
 
 
@@ -46,19 +48,24 @@ def test_an_unused_pool_empties(serve):
     assert server.run("bash", "echo 1").stdout == "1\n"
 
 
-def test_the_pool_can_be_switched_off(serve):
+def test_the_pool_can_be_switched_off(serve, engine):
     server = serve('[pool]\nsize = 0\nwarm = ["python"]')
-    assert server.run("python", "1").value == "1"
-    eventually(lambda: not server.containers())
-    time.sleep(1)
-    assert server.containers() == []
+    created = {"label": f"onyx.pid={server.pid}", "event": "create"}
+    with closing(
+        engine.events(since=int(time.time()) - 30, filters=created, decode=True)
+    ) as events:
+        assert server.run("python", "1").value == "1"
+        eventually(lambda: not server.containers())
+        assert server.run("bash", "true").status == "ok"
+        names = [each["Actor"]["Attributes"]["name"] for each in islice(events, 2)]
+    assert [name.split("-")[1] for name in names] == ["python", "bash"]
+    assert eventually(lambda: not server.containers())
 
 
 @pytest.mark.parametrize("fate", ["removed", "runtime killed"])
 def test_a_dead_spare_is_replaced_unnoticed(serve, engine, fate):
     server = serve('[pool]\nwarm = ["python"]')
-    spare = server.running("launcher.py", engine)
-    time.sleep(0.5)
+    spare = server.running("sleep 600", engine)  # The timer that a spare gets once it is ready.
     if fate == "removed":
         engine.api.remove_container(spare, force=True)
     else:
@@ -77,51 +84,44 @@ class Late(Executor):
     image, launcher = {base_name(catalog.find("bash").image)!r}, ("sh", "-c", {launcher!r})
 """
     put({"config/executors/late.py": executor})
-    return serve('[pool]\nwarm = ["late"]')
+    return serve('[pool]\nwarm = ["late"]', flags=["--wait", 1])
 
 
 def test_a_spare_that_dies_while_a_call_waits_for_it_is_replaced_unnoticed(late, engine):
     [spare] = spares(late)
-    call = late.begin("late", "echo 42")
-    time.sleep(1)  # For the call to claim the spare.
+    waiting = late.run("late", "echo 42")
+    assert waiting.summary == "Not started yet. Getting a sandbox."
     engine.api.remove_container(spare, force=True)
-    eventually(lambda: call.done() or late.containers())
-    assert not call.done(), late.reply(call)
     with held(late, engine) as replacement:
         assert replacement != spare
-    assert late.reply(call).stdout == "42\n"
+    assert late.finish(waiting).stdout == "42\n"
 
 
 @pytest.mark.slow
 def test_a_call_that_has_waited_long_for_its_spare_is_told_of_its_death(late, engine):
     [spare] = spares(late)
-    call = late.begin("late", "echo 42")
-    time.sleep(13)
+    waiting = late.run("late", "echo 42")
+    for _ in range(15):  # Each waits most of a second.
+        assert late.call({"language": "late", "code": "", "job": waiting.job}).status == "running"
     engine.api.remove_container(spare, force=True)
-    assert "did not start" in late.reply(call, within=10).text
+    assert "did not start" in late.finish(waiting).text
 
 
 @pytest.mark.slow
-def test_a_rehearsed_jvm_shows_no_trace_of_the_rehearsal(serve):
+def test_a_rehearsed_jvm_shows_no_trace_of_the_rehearsal(serve, engine):
     server = serve('[pool]\nwarm = ["java"]')
-    spares(server)
-    time.sleep(4)
+    [first] = spares(server)
+    at_rest(engine, first)
     reply = server.run("java", "class A { public static void main(String[] a) { new Sample(); } }")
     assert reply.status == "compile_error"
-    time.sleep(4)
+    at_rest(engine, *spares(server, after=first))
     code = "class Sample { public static void main(String[] a) { System.out.print(1); } }"
     assert server.run("java", code).text == "Ran successfully.\n[stdout]\n1"
 
 
 def test_an_idle_pool_uses_no_cpu(serve, engine):
     server = serve('[pool]\nwarm = ["python", "bash"]')
-
-    def rests(container):
-        stats = engine.api.stats(container, stream=False)  # Two readings, a second apart.
-        return stats["cpu_stats"]["cpu_usage"] == stats["precpu_stats"]["cpu_usage"]
-
-    containers = spares(server, 2)
-    assert eventually(lambda: all(map(rests, containers)))
+    assert all(at_rest(engine, each) for each in spares(server, 2))
 
 
 def test_a_server_starts_ready_for_a_burst_and_for_data_work(serve, engine):
@@ -136,9 +136,14 @@ def test_a_server_starts_ready_for_a_burst_and_for_data_work(serve, engine):
 
 
 @pytest.mark.parametrize(("memory", "count"), [("512MiB", 3), ("1MiB", 1)])
-def test_the_pool_follows_demand_within_its_budget(serve, memory, count):
-    server = serve(f'[pool]\nmemory = "{memory}"')
-    for call in [server.begin("bash", "sleep 0.5") for _ in range(3)]:
-        assert server.reply(call).status == "ok"
-    time.sleep(3)
-    assert spares(server, count)
+def test_the_pool_follows_demand_within_its_budget(serve, engine, memory, count):
+    server = serve(f'[pool]\nmemory = "{memory}"\n[engine]\nconcurrency = 3')
+    calls = [server.begin("bash", f"sleep 77{number}", timeout=100) for number in range(3)]
+    used = [server.running(f"sleep 77{number}", engine) for number in range(3)]
+    for container in used:
+        engine.containers.get(container).exec_run(["pkill", "-f", "^sleep 77"], detach=True)
+    assert [server.reply(call).exit_code for call in calls] == [143] * 3
+    eventually(lambda: all(gone(engine, each) for each in used))
+    ready = spares(server, count)
+    assert all(at_rest(engine, each) for each in ready)
+    assert spares(server, count) == ready

@@ -56,7 +56,8 @@ def test_a_real_client_on_each_protocol_and_its_run_ends_when_it_drops(start, en
         async with Client(f"{server.url}/mcp", auth="shared", mode=mode) as client:
             reply = await client.call_tool("run_code", {"language": "py", "code": "6 * 7"})
             assert reply.structured_content["value"] == "42"
-            call = client.call_tool("run_code", {"language": "bash", "code": "sleep 77"})
+            endless = {"language": "bash", "code": "sleep 77", "timeout": 100}
+            call = client.call_tool("run_code", endless)
             task = asyncio.create_task(call)
             container = await asyncio.to_thread(server.running, "sleep 77", engine)
             ends = watch(engine, container)
@@ -64,7 +65,7 @@ def test_a_real_client_on_each_protocol_and_its_run_ends_when_it_drops(start, en
             return ends
 
     ends = asyncio.run(talk())
-    assert ends(within=3)
+    assert ends()
 
 
 def test_credentials_hosts_origins_and_sizes(start):

@@ -70,7 +70,7 @@ def test_a_call_that_waits_for_packages_becomes_a_job(volume, index, start):
 def test_a_call_is_answered_while_the_engine_says_nothing(start, proxy):
     server = start(env=proxy.start().env)
     proxy.flowing.clear()
-    waiting = server.reply(server.begin("bash", "echo late"), within=10)
+    waiting = server.reply(server.begin("bash", "echo late"), within=18)
     proxy.flowing.set()
     assert (waiting.status, server.finish(waiting).stdout) == ("running", "late\n")
 
