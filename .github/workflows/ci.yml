@@ -4,6 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "0 5 * * 1" # The official images change without any commit here.
 
 permissions:
   contents: read
@@ -12,7 +14,7 @@ jobs:
   lint:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: make lint
 
   without-an-engine:
@@ -24,8 +26,8 @@ jobs:
       matrix:
         system: [windows-2025, macos-15]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - run: python -m pip install -r requirements-dev.txt -e .
@@ -38,7 +40,7 @@ jobs:
     env:
       ONYX_IMAGE_SOURCE: registry
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: make pull-images
       - run: .venv/bin/onyx doctor
       - run: .venv/bin/pytest tests/unit tests/contract --mode warm
@@ -56,16 +58,37 @@ jobs:
       ONYX_IMAGE_SOURCE: registry
       LANGUAGE_NAME: ${{ matrix.language }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: make pull-images LANGUAGES="$LANGUAGE_NAME"
       - run: .venv/bin/pytest tests/contract --mode warm --mode cold --language "$LANGUAGE_NAME"
+
+  integration:
+    name: The integration tests on the upstream images
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v7
+      - name: Make room for the images
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
+      - run: sudo ONYX_IMAGE_SOURCE=registry make test-all ARGS="tests/integration -m 'not slow'"
+
+  earlier-versions:
+    name: The earlier toolchains' upstream images
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    env:
+      ONYX_IMAGE_SOURCE: registry
+    steps:
+      - uses: actions/checkout@v7
+      - run: make .venv/installed
+      - run: .venv/bin/pytest tests/integration/languages/test_versions.py -k every_earlier_toolchain
 
   languages:
     runs-on: ubuntu-24.04
     outputs:
       names: ${{ steps.list.outputs.names }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - id: list
         run: |
           names=$(basename -s .py executors/*.py | jq --raw-input . | jq --slurp --compact-output .)

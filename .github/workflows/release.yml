@@ -11,7 +11,7 @@ jobs:
   release:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: make bundle
       - run: unzip -q dist/onyx.mcpb manifest.json && npx --yes @anthropic-ai/mcpb validate manifest.json
       - name: Attach the bundle and the wheel

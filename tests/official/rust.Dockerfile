@@ -7,8 +7,8 @@ ENV PATH=$CARGO_HOME/bin:$PATH
 COPY rust-server.sh /
 RUN set -e; \
     version=$(rustc --version | cut -d ' ' -f 2); sh -e /rust-server.sh "$version"; \
-    cd /tmp; apt-get update -qq; apt-get download -qq rustup; dpkg -x rustup*.deb .; \
-    install -D usr/bin/rustup $CARGO_HOME/bin/rustup; rm -r /tmp/* /rust-server.sh; \
+    cd /tmp; apt-get update -qq; apt-get download -qq rustup; dpkg -x rustup*.deb rustup; \
+    install -D rustup/usr/bin/rustup $CARGO_HOME/bin/rustup; rm -r /tmp/* /rust-server.sh; \
     for tool in cargo cargo-clippy cargo-fmt clippy-driver rustc rustdoc rustfmt; do \
       ln -s rustup $CARGO_HOME/bin/$tool; \
     done; \
