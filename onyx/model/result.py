@@ -16,14 +16,14 @@ CaseStatus = ProgramStatus | Literal["not_run"]
 SessionState = Literal["new", "resumed"]
 
 
-@dataclass(frozen=True)
 class OnDisk:
-    """Content that is read from the host's disk when it is wanted. It is pickled as its bytes."""
+    """Content that is read from the host's disk when it is wanted. A copy of it is its bytes."""
 
-    read: Callable[[], bytes]
+    def __init__(self, read: Callable[[], bytes]) -> None:
+        self._read = read
 
     def __bytes__(self) -> bytes:
-        return self.read()
+        return self._read()
 
     def __reduce__(self) -> tuple[type[bytes], tuple[bytes]]:
         return bytes, (bytes(self),)

@@ -18,6 +18,8 @@ from onyx.workspace.outputs import Outputs
 
 RunOnce = Callable[[Lease, Sequence[str], float, Output], Awaitable[Outcome]]
 
+_MOST_OWED = 0.1  # Seconds. Copying large files is the program's own doing.
+
 
 @dataclass
 class Trial:
@@ -27,7 +29,6 @@ class Trial:
     streams: Streams
     results: list[CaseResult] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
-    truncated: bool = False
     cut_short: Status | None = None
     """Why the rest did not run."""
 
@@ -50,9 +51,7 @@ class Trial:
                 ended = await self._try(lease, case, run_once, seconds, deadline)
                 is_running = False
                 if changed := await sandbox.end_case(keep_launcher=forks):
-                    with outputs.sparing_the_verdict("A case's files could not be collected"):
-                        changes = await lease.workspace.changes(remember=False)
-                        await outputs.collect(sandbox, changes, f"case-{number}/")
+                    until += await _collect(lease, outputs, number)
                 if not ended:
                     break
         except SandboxError as error:
@@ -144,11 +143,19 @@ class Trial:
             outcome = short_of_memory(outcome)
         status, _ = verdict(request, "run", outcome, deadline.stop_reason)
         passed = None if case.expected is None else status == "ok" and matcher.matches
-        streams = stdout.text(), stderr.text()
+        streams = self.streams.close(stdout), self.streams.close(stderr)
         milliseconds = round(outcome.seconds * 1000)
         self.results.append(
             CaseResult(status, passed, outcome.exit_code, *streams, milliseconds, case.expected)
         )
         self.outcomes.append(outcome)
-        self.truncated |= stdout.truncated or stderr.truncated
         return True
+
+
+async def _collect(lease: Lease, outputs: Outputs, number: int) -> float:
+    """Brings back a case's files. Returns the seconds that the cases are owed for that."""
+    began, workspace = time.monotonic(), lease.workspace
+    with outputs.sparing_the_verdict("A case's files could not be collected"):
+        changes = await workspace.changes(remember=False)
+        await outputs.collect(workspace.sandbox, changes, f"case-{number}/")
+    return min(time.monotonic() - began, _MOST_OWED)

@@ -8,7 +8,7 @@ from onyx.config.schema import Settings
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import Status
-from onyx.run.missing import NO_PROGRAM, file_hint
+from onyx.run.missing import NO_PROGRAM, file_hint, link_hint
 from onyx.run.missing_packages import package_hint, project_hint
 from onyx.run.request import Request
 from onyx.util.capture import clip
@@ -49,7 +49,7 @@ def best_hint(
 ) -> str | None:
     """The hint for a run. Of long output, only the two ends are searched."""
     errors, stdout = (clip(text.encode(), _SEARCHED) for text in (errors, stdout))
-    return tool_hint(request, errors, stdout, catalog) or hint_for(
+    hint = tool_hint(request, errors, stdout, catalog) or hint_for(
         request,
         status,
         f"{errors}\n{stdout}" if request.shell else errors,  # Test runners report on stdout.
@@ -59,6 +59,7 @@ def best_hint(
         printed=bool(stdout),
         paths=paths,
     )
+    return hint or link_hint(request.code)
 
 
 def tool_hint(request: Request, errors: str, stdout: str, catalog: Catalog) -> str | None:

@@ -25,12 +25,26 @@ NO_PROGRAM = (
 )
 _SYSTEM = ("/usr/", "/etc/", "/opt/", "/var/", "/proc/", "/sys/", "/dev/", "/System/", "C:/Windows")
 _WRITABLE = tuple(f"{folder}/" for folder in ("/tmp", "/workspace", *WORKSPACE_LINKS))
+_STOPS_AT_A_LINK = (
+    r"""(?:\bfind |\btar [^\n;&|]{1,200} (?<!-C )|\.add\()["']?"""
+    rf"""({"|".join(WORKSPACE_LINKS)})(?![\w./-])"""
+)
 # What the failing call looks like, in the code or in a traceback.
 _WRITES = (
     r"""[,(] ?(?:mode ?= ?)?['"][wax][bt+]*['"]|\b(?:save\w*|write_\w+|to_[a-z]+|mkdir|touch)\("""
     r"|(?:write|append)File|WriteStream|mkdirSync|OutputStream|Writer\(|FileWriter|FileCreateError"
 )
 _READS = r"\b(?:read|load)_?\w*\(|\bimread\(|readFile|ReadStream|FileInputStream|FileReader"
+
+
+def link_hint(code: str) -> str | None:
+    """For a program that walks the workspace by one of its links, and so finds it empty."""
+    if match := re.search(_STOPS_AT_A_LINK, code):
+        return (
+            f"{match[1]} is a link to the working directory, and find and tar do not look inside "
+            f"a link. Write it with a slash at its end: {match[1]}/."
+        )
+    return None
 
 
 def file_hint(request: Request, errors: str, settings: Settings, *, resumed: bool) -> str | None:

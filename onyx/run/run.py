@@ -7,18 +7,15 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypedDict
 
-from onyx.languages.catalog import Catalog
-from onyx.model import OnyxError, OutcomeUnknown, Result, SandboxError, Status, Stopped, Unavailable
+from onyx.model import OnyxError, OutcomeUnknown, Result, SandboxError, Stopped, Unavailable
 from onyx.run.cases import Trial
-from onyx.run.hints import best_hint
 from onyx.run.lease import Lease, Leases
+from onyx.run.report import Stages, result_of
 from onyx.run.request import Request
 from onyx.run.streams import Streams
-from onyx.run.verdict import short_of_memory, verdict
+from onyx.run.verdict import short_of_memory
 from onyx.sandbox.connection import Output
-from onyx.sandbox.sandbox import Sandbox
 from onyx.sandbox.step import Outcome
 from onyx.util.capture import Capture
 from onyx.util.deadline import Deadline
@@ -28,7 +25,6 @@ from onyx.workspace.output_dir import OutputFolder
 from onyx.workspace.outputs import Outputs
 from onyx.workspace.spool import Spool
 from onyx.workspace.transfer import stream_files
-from onyx.workspace.workspace import Changes
 
 Progress = Callable[[str], Awaitable[None]]
 """Tells a waiting caller what is going on."""
@@ -40,15 +36,6 @@ class Storage:
 
     output_dir: Path | None
     spool: Spool | None
-
-
-class _Texts(TypedDict):
-    stdout: str
-    stderr: str
-    compile_output: str
-    value: str | None
-    truncated: bool
-    _screens: dict[str, str]
 
 
 class Run(AbstractContextManager["Run"]):
@@ -67,13 +54,8 @@ class Run(AbstractContextManager["Run"]):
         live: Output | None = None,
     ) -> None:
         self.request, self.deadline, limits = request, deadline, request.language.limits
-        self._streams = Streams(limits)
-        self.stdout, self.stderr, self.compile_output = (
-            self._streams.open(name, with_screen=True)
-            for name in ("stdout", "stderr", "compile_output")
-        )
-        self._value = self._streams.open("value")
-        self._output = live or Output(self.stdout.write, self.stderr.write, limits.max_output)
+        self._streams = streams = Streams(limits)
+        self._output = live or Output(streams.stdout.write, streams.stderr.write, limits.max_output)
         self._trial = Trial(request.cases, self._streams) if request.cases else None
         self._was_sent = self._was_aborted = False
         self._tell_next: Callable[[], None] | None = None
@@ -89,7 +71,7 @@ class Run(AbstractContextManager["Run"]):
     @property
     def folder(self) -> OutputFolder | None:
         """Where its files are saved, once it has a sandbox."""
-        return self._streams.folder
+        return self._streams.overflow.folder
 
     async def follow(self, progress: Progress | None = None) -> None:
         """Waits for the end. A caller that is cancelled leaves the run going."""
@@ -109,7 +91,7 @@ class Run(AbstractContextManager["Run"]):
             return self.task.result()
         except Stopped:
             summary = f"Stopped before it ran: {self.deadline.stop_reason}."
-            return Result(status="stopped", summary=summary, **self._texts())
+            return Result(status="stopped", summary=summary, **self._streams.texts())
         except OnyxError:
             raise
         except SandboxError as error:
@@ -130,7 +112,7 @@ class Run(AbstractContextManager["Run"]):
                 summary += f" {len(trial.results)} of {len(trial.cases)} cases are done."
         else:
             summary = f"Not started yet. {self.deadline.waiting_for() or 'Getting a sandbox'}."
-        return Result(status="running", summary=summary, **self._texts())
+        return Result(status="running", summary=summary, **self._streams.texts())
 
     def stop(self, reason: str) -> None:
         """Interrupts the run as its timeout would. It still gets a result, and a session stays."""
@@ -156,21 +138,13 @@ class Run(AbstractContextManager["Run"]):
             self._release_input()
             outputs = self._outputs_for(lease, storage)
             try:
-                compiled, ran = await self._build_and_run(lease, outputs)
+                stages = await self._build_and_run(lease, outputs)
             except BaseException:
                 self._hand_over()
                 raise
-
-            workspace, diff = lease.workspace, None
             with outputs.sparing_the_verdict("The run's files could not be collected"):
-                if not (self._trial and ran):  # Each case has had its own collected.
-                    changes = await workspace.changes()
-                    ran = short_of_memory(ran) if ran and changes.out_of_memory else ran
-                    await self._collect(workspace.sandbox, changes, outputs)
-                if workspace.project and workspace.sandbox.alive:
-                    diff = await diff_against_host(workspace, workspace.project, lease.warnings)
-
-            result = self._result(lease, compiled, ran, outputs, diff, leases.catalog)
+                await self._collect(lease, stages, outputs)
+            result = result_of(lease, stages, self._streams, outputs, leases.catalog)
             lease.summary = result.summary
             return result
 
@@ -178,48 +152,57 @@ class Run(AbstractContextManager["Run"]):
         folder = OutputFolder(storage.output_dir) if storage.output_dir else None
         if session := lease.session:
             folder = session.folder = session.folder or folder
-        self._streams.folder = folder
+        self._streams.overflow.folder = folder
         outputs = Outputs(lease.request.language.limits.disk, folder, storage.spool)
         if session:
-            if session.unreported:
-                outputs.take_over(session.unreported)
-            session.unreported = None
+            while session.unreported:
+                outputs.take_over(session.unreported.pop(0))
             self._tell_next = partial(session.tell_next, lease.session_state, lease.news, outputs)
         return outputs
-
-    async def _collect(self, sandbox: Sandbox, changes: Changes, outputs: Outputs) -> None:
-        if (value := changes.notes.get("value")) and value.digest:
-            await stream_files(sandbox, {"": value}, lambda _, text: self._value.write(text))
-        await outputs.collect(sandbox, changes)
 
     def _hand_over(self, _: object = None) -> None:
         tell_next, self._tell_next = self._tell_next, None
         if tell_next:
             tell_next()
 
-    async def _build_and_run(
-        self, lease: Lease, outputs: Outputs
-    ) -> tuple[Outcome | None, Outcome | None]:
-        """How the compiler ended, if there is one, and how the program did, if it ran."""
-        request, workspace, compiled = lease.request, lease.workspace, None
-        limits = request.language.limits
+    async def _build_and_run(self, lease: Lease, outputs: Outputs) -> Stages:
+        request, stages = lease.request, Stages(trial=self._trial)
         await self._start_background(lease)
         if lease.plan.compile:
-            write = self.compile_output.write
-            compiled = await workspace.sandbox.run(
-                lease.plan.compile,
-                limits.compile_timeout,
-                Output(write, write, limits.max_output),
-                stopped=self.deadline.is_stopped,
-            )
-            if (await workspace.changes(built=True)).out_of_memory:
-                compiled = short_of_memory(compiled)
-            if compiled.exit_code != 0:
-                return compiled, None
-        if not self._trial:
-            return compiled, await self._run(lease, request.args, request.seconds, self._output)
-        await self._trial.run(lease, self._run_case, self.deadline, outputs)
-        return compiled, self._trial.outcome()
+            stages.compiled = await self._compile(lease)
+        is_built = not stages.compiled or stages.compiled.exit_code == 0
+        if is_built and self._trial:
+            await self._trial.run(lease, self._run_case, self.deadline, outputs)
+            stages.ran = self._trial.outcome()
+        elif is_built:
+            stages.ran = await self._run(lease, request.args, request.seconds, self._output)
+        stages.stop_reason = self.deadline.stop_reason
+        return stages
+
+    async def _compile(self, lease: Lease) -> Outcome:
+        limits, write = lease.request.language.limits, self._streams.compile_output.write
+        compiled = await lease.workspace.sandbox.run(
+            lease.plan.compile,
+            limits.compile_timeout,
+            Output(write, write, limits.max_output),
+            stopped=self.deadline.is_stopped,
+        )
+        changes = await lease.workspace.changes(built=True)
+        return short_of_memory(compiled) if changes.out_of_memory else compiled
+
+    async def _collect(self, lease: Lease, stages: Stages, outputs: Outputs) -> None:
+        """Brings back the value, the files and the diff."""
+        workspace, sandbox = lease.workspace, lease.workspace.sandbox
+        if stages.ran and not stages.trial:  # Each case has had its own files collected.
+            changes = await workspace.changes()
+            if changes.out_of_memory:
+                stages.ran = short_of_memory(stages.ran)
+            if (value := changes.notes.get("value")) and value.digest:
+                write = self._streams.value.write
+                await stream_files(sandbox, {"": value}, lambda _, text: write(text))
+            await outputs.collect(sandbox, changes)
+        if workspace.project and sandbox.alive:
+            outputs.diff = await diff_against_host(workspace, workspace.project, lease.warnings)
 
     async def _start_background(self, lease: Lease) -> None:
         argv, said = lease.request.language.background, Capture(1000)
@@ -245,79 +228,3 @@ class Run(AbstractContextManager["Run"]):
         if not self.input_released.done():
             self.request.input.release()
             self.input_released.set_result(None)
-
-    def _result(
-        self,
-        lease: Lease,
-        compiled: Outcome | None,
-        ran: Outcome | None,
-        outputs: Outputs,
-        diff: str | None,
-        catalog: Catalog,
-    ) -> Result:
-        request, last = lease.request, ran or compiled
-        assert last
-        status: Status
-        status, summary = verdict(
-            request, "run" if ran else "compile", last, self.deadline.stop_reason
-        )
-        texts = self._texts()
-        shown = texts["_screens"]
-        errors = f"{shown['compile_output']}\n{shown['stderr']}"
-        cases = self._trial and self._trial.all_results()
-        if self._trial and cases and ran:
-            status, summary = self._trial.verdict(request.language.limits.max_timeout)
-            texts["truncated"] |= self._trial.truncated
-            errors += next((each.stderr for each in cases if each.failed), "")
-        hint = None
-        with outputs.sparing_the_verdict("There is no hint"):
-            hint = best_hint(
-                request,
-                status,
-                errors,
-                shown["stdout"],
-                catalog,
-                paths=lease.workspace.known,
-                resumed=lease.session_state == "resumed",
-                ran=bool(ran),
-            )
-        if last.memory_killed and status in ("ok", "wrong_answer"):
-            lease.warnings.append("A child process or thread ran out of memory and was ended.")
-        outputs.remarks += self._streams.warnings()
-        has_ended = ran and (status in ("ok", "wrong_answer") or ran.exit_code)
-        return Result(
-            status=status,
-            summary=summary,
-            **texts,
-            hint=hint,
-            exit_code=ran.exit_code if ran and has_ended else None,
-            compile_ms=_ms(compiled.seconds) if compiled else None,
-            run_ms=_ms(ran.seconds) if ran else None,
-            cpu_ms=_ms(last.cpu_seconds),
-            peak_memory_bytes=last.peak_memory,
-            files=list(outputs.files.values()),
-            pictures=list(outputs.pictures.values()),
-            session=lease.session_state,
-            diff=diff,
-            cases=cases or None,
-            warnings=lease.news + lease.warnings + outputs.warnings,
-        )
-
-    def _texts(self) -> _Texts:
-        named = {
-            "stdout": self.stdout,
-            "stderr": self.stderr,
-            "compile_output": self.compile_output,
-        }
-        return _Texts(
-            stdout=self.stdout.text(),
-            stderr=self.stderr.text(),
-            compile_output=self.compile_output.text(),
-            value=self._value.text() or None,
-            truncated=any(each.truncated for each in (*named.values(), self._value)),
-            _screens={name: each.screen.text() for name, each in named.items() if each.screen},
-        )
-
-
-def _ms(seconds: float | None) -> int | None:
-    return None if seconds is None else round(seconds * 1000)

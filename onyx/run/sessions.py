@@ -39,8 +39,9 @@ class Session:
         self.news: list[str] = []
         """What the next call is to be told."""
         self._has_lost_state = False
-        self.unreported: Outputs | None = None
-        """What a cancelled call brought back, for the next result."""
+        self._latest_news: list[str] = []
+        self.unreported: list[Outputs] = []
+        """What cancelled calls brought back, for the next result."""
         self.line: list[asyncio.Future[None]] = []
         """The call that is running, then those that wait."""
         self._packages: dict[str, str] = {}
@@ -89,15 +90,17 @@ class Session:
         """Gives the state that the call finds, and the news that is now the call's to tell."""
         state: SessionState = "resumed" if self.calls and not self._has_lost_state else "new"
         news, self.news, self._has_lost_state = self.news, [], False
-        self.workspace = workspace
+        self.workspace, self._latest_news = workspace, news
         self._packages, self._project = request.all_packages, request.project
         self._language, self._manifest = request.language, request.manifest
         return state, news
 
     def tell_next(self, state: SessionState | None, news: list[str], outputs: Outputs) -> None:
         """Takes back what a call would have told, had its result reached its caller."""
-        self._has_lost_state |= state == "new" and bool(news)
-        self.news, self.unreported = list(dict.fromkeys(news + self.news)), outputs
+        if news is self._latest_news:  # No call has begun since, which would have new variables.
+            self._has_lost_state |= state == "new" and bool(news)
+        self.news = list(dict.fromkeys(news + self.news))
+        self.unreported.append(outputs)
 
     async def finish_call(self, had_runtime: bool, summary: str) -> None:
         """Keeps the sandbox for the next call, and notes what this one has cost."""
@@ -124,6 +127,8 @@ class Session:
             raise
 
     def end(self, why: str) -> None:
+        for outputs in self.unreported:
+            outputs.drop_contents()
         if self.workspace:
             self.workspace.sandbox.discard()
             self.workspace = None

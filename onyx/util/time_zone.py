@@ -10,11 +10,15 @@ from tzlocal import get_localzone_name
 
 def host_time_zone() -> str:
     """Its name, such as Asia/Tokyo. A host that has none gives its offset."""
-    chosen = os.environ.get("TZ", "").removeprefix(":")
-    if chosen and not chosen.startswith("/"):  # A file of the host's is not in the sandbox.
-        return chosen
-    with suppress(ZoneInfoNotFoundError):
-        if name := get_localzone_name():
-            return name
+    name = os.environ.get("TZ", "").removeprefix(":")
+    if name.startswith("/"):  # A file of the host's is not in the sandbox.
+        name = os.path.realpath(name).partition("/zoneinfo/")[2]
+    elif not name:
+        with suppress(ZoneInfoNotFoundError):
+            name = get_localzone_name()
+    return name or _offset()
+
+
+def _offset() -> str:
     east = time.strftime("%z")
     return f"<{east}>{'-' if east[0] == '+' else '+'}{east[1:3]}:{east[3:5]}"

@@ -29,6 +29,7 @@ class Outputs:
         """Every file is saved in `folder`. Else a large one goes to `spool`, or is only listed."""
         self.files: dict[str, OutputFile] = {}
         self.pictures: dict[str, OutputFile] = {}
+        self.diff: str | None = None
         self.remarks: list[str] = []
         self.folder, self._spool = folder, spool
         self._left_behind = defaultdict[str, list[str]](list)
@@ -54,11 +55,18 @@ class Outputs:
 
     def take_over(self, earlier: "Outputs") -> None:
         """Starts with what an earlier call brought back and nobody was told of."""
-        self.files, self.pictures = earlier.files, earlier.pictures
-        self._left_behind, self.remarks = earlier._left_behind, earlier.remarks
-        self._small_room, self._picture_room = earlier._small_room, earlier._picture_room
+        self.files |= earlier.files
+        self.pictures |= earlier.pictures
+        self.remarks += earlier.warnings
+        self._small_room = min(self._small_room, earlier._small_room)
+        self._picture_room = min(self._picture_room, earlier._picture_room)
         if self.files or self.pictures:
             self.remarks.append("This result also has the files of a call that was cancelled.")
+
+    def drop_contents(self) -> None:
+        """Keeps only the files' names and places, for a result that may be long in coming."""
+        self.files = {name: OutputFile(name, f.size, f.saved_to) for name, f in self.files.items()}
+        self.pictures = {}
 
     async def collect(self, sandbox: Sandbox, changes: Changes, prefix: str = "") -> None:
         """Copies out what changed. `prefix` goes before each name."""
@@ -66,10 +74,17 @@ class Outputs:
             {prefix + name: info for name, info in each.items()}
             for each in (changes.figures, changes.files, changes.temporary)
         )
-        self._note("Links and special files are not returned", changes.others)
-        self._note(f"More than {MOST_DEPTH} folders deep, so not returned", changes.too_deep)
+        left_behind = {
+            "Links and special files are not returned": changes.others,
+            f"More than {MOST_DEPTH} folders deep, so not returned": changes.too_deep,
+            "Not readable, so not returned": changes.unreadable,
+        }
+        for what, names in left_behind.items():
+            self._note(what, (prefix + name for name in names))
         if not changes.complete:
             self.remarks.append("Some files could not be read or listed.")
+        if "undrawn" in changes.notes:
+            self.remarks.append("There were too many figures to draw them all. Use `savefig`.")
         pictures = _distinct(figures, files, temporary)
         files |= temporary
         # They are named first, so that they are even if the copying fails.

@@ -51,7 +51,7 @@ class Spool:
     async def keep(self, sandbox: Sandbox, files: FileInfos) -> dict[str, OnDisk]:
         """Copies the files, in their order, and returns those that the disk had room for."""
         try:
-            segment = self._open_segment()
+            segment = self._segment_for(sum(info.size for info in files.values()))
         except OSError:
             return {}
         starts = {name: segment.reserve(info.size) for name, info in files.items()}
@@ -70,7 +70,9 @@ class Spool:
         whole = await stream_files(sandbox, files, append)
         return {name: on_disk(name, files[name]) for name in whole if name not in failed}
 
-    def _open_segment(self) -> _Segment:
+    def _segment_for(self, size: int) -> _Segment:
+        if size >= _SEGMENT_BYTES / 2:  # Shared, it would stay for as long as any small one does.
+            return _Segment()
         segment = self._latest()
         if not segment or segment.size >= _SEGMENT_BYTES:
             segment = _Segment()

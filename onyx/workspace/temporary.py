@@ -1,24 +1,27 @@
 """Tells what a program has made for its user in /tmp, which is also its home, from scratch."""
 
 import re
-from collections.abc import Collection
-from posixpath import splitext
+from collections.abc import Collection, Iterable
 
 from onyx.workspace.filter import MARKERS
+from onyx.workspace.tree import parent_of
 from onyx.workspace.withheld import any_of
 
 ASIDE = "replaced/"
 """Where a session's version of a project's file goes when the host's takes its place."""
 
 _SUFFIXES = {
-    "documents": "pdf doc docx odt rtf ppt pptx odp epub md txt html htm tex ipynb ics eml srt",
-    "tables": "csv tsv xls xlsx xlsm ods json jsonl ndjson geojson xml yaml yml sql sqlite sqlite3",
-    "data": "db parquet feather arrow npy npz h5 nc pkl pickle joblib",
+    "documents": "pdf doc docx docm odt rtf ppt pptx odp epub md rst adoc txt tex bib ipynb",
+    "pages and messages": "html htm ics vcf eml srt vtt",
+    "tables": "csv tsv xls xlsx xlsm xlsb ods json jsonl ndjson xml yaml yml sql sqlite sqlite3 db",
+    "data": "parquet feather arrow orc avro dta sav rds mat npy npz h5 hdf5 nc pkl pickle joblib",
+    "maps and drawings": "geojson kml kmz gpx gpkg dxf stl drawio",
     "pictures": "png jpg jpeg gif webp svg bmp tif tiff ico eps avif heic",
-    "sound and film": "wav mp3 ogg flac mid mp4 webm mov avi",
+    "recordings": "wav mp3 m4a ogg flac mid mp4 webm mov avi mkv",
     "archives": "zip tar gz tgz bz2 xz zst 7z",
 }
-_WANTED = {suffix for suffixes in _SUFFIXES.values() for suffix in suffixes.split()}
+_WANTED = tuple(f".{suffix}" for suffixes in _SUFFIXES.values() for suffix in suffixes.split())
+_PARTS_OF_A_PAGE = (".css", ".js")
 _BUILD_FILES = any_of(
     """
     CMake*.txt compile_commands.json install_manifest.txt package.json package-lock.json
@@ -26,22 +29,33 @@ _BUILD_FILES = any_of(
     """
 )
 _TOOLS_FOLDERS = re.compile(
-    rf"{ASIDE}|go/(pkg|bin)/|(go-build\d|pip-|pytest-of-|matplotlib-|jest_|tsx-\d|v8-compile-cache"
-    r"|node-compile-cache|hsperfdata_)[^/]*/|(.*/)?(CMakeFiles|__pycache__|[^/]*\.egg-info)/"
+    rf"{ASIDE}|go/(pkg|bin)/|node-compile-cache/|(go-build|tsx-|v8-compile-cache-)\d+/|jest_\w+/"
+    r"|(pytest-of-|hsperfdata_)\w+/|(pip-[a-z-]+|matplotlib)-\w{8}/"
+    r"|(.*/)?(CMakeFiles|__pycache__|joblib|[^/]*\.egg-info)/"
 )
 _MARKED = re.compile(rf"(.*/)({'|'.join(map(re.escape, MARKERS))}|[^/]*\.dist-info/METADATA)")
 """A file by which a build, a cache or a folder of installed libraries is known."""
-_MOST_MARKED = 100
+_MOST_FOLDERS = 100
 
 
 def made_for_the_user(paths: Collection[str]) -> list[str]:
     """The documents, tables, pictures and archives among these, which are relative to /tmp."""
-    marked = {match[1] for match in map(_MARKED.fullmatch, paths) if match}
-    scratch = tuple(sorted(marked, key=len)[:_MOST_MARKED])
-    return [
+    scratch = _folders(match[1] for match in map(_MARKED.fullmatch, paths) if match)
+    own = [
         path
         for path in paths
-        if splitext(path)[1][1:].lower() in _WANTED
-        and not (path.startswith(scratch) or _TOOLS_FOLDERS.match(path))
+        if not (path.startswith(scratch) or _TOOLS_FOLDERS.match(path))
         and not _BUILD_FILES.match(path.rpartition("/")[2])
     ]
+    sites = _folders(parent_of(path) for path in own if path.endswith(".html"))
+    return [
+        path
+        for path in own
+        if path.lower().endswith(_WANTED)
+        or (path.endswith(_PARTS_OF_A_PAGE) and path.startswith(sites))
+    ]
+
+
+def _folders(found: Iterable[str]) -> tuple[str, ...]:
+    """The outermost of them, and only so many that testing each path against them stays quick."""
+    return tuple(sorted(set(found), key=len)[:_MOST_FOLDERS])

@@ -3,19 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from onyx.model import MOST_DEPTH, BadRequest, DriverRefused, File, FileInfo, digest
-from onyx.sandbox.listing import Listing
-from onyx.sandbox.protocol import NOTES, TMP
+from onyx.model import BadRequest, DriverRefused, File, FileInfo, digest
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import in_thread
-from onyx.util.units import show_size, smallest_first, within
+from onyx.util.units import show_size, within
 from onyx.workspace.host_files import HostFile
 from onyx.workspace.products import Products, is_program
 from onyx.workspace.project import Project
-from onyx.workspace.temporary import made_for_the_user
+from onyx.workspace.survey import Survey, survey
 from onyx.workspace.transfer import FileInfos, stream_files
-
-_MANY = 200  # With fewer files, reading them all takes no time worth saving.
 
 
 @dataclass
@@ -31,6 +27,7 @@ class Changes:
     others: list[str] = field(default_factory=list)
     """New links and special files."""
     too_deep: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
     complete: bool = True
 
     @property
@@ -41,18 +38,6 @@ class Changes:
     def out_of_memory(self) -> bool:
         """Whether the launcher saw its runtime run out of memory."""
         return "out-of-memory" in self.notes
-
-
-@dataclass
-class _Found:
-    """A listing, by where the files are. Paths are relative to that place."""
-
-    files: FileInfos
-    temporary: FileInfos
-    notes: FileInfos
-    others: set[str]
-    too_deep: set[str]
-    complete: bool
 
 
 class Workspace:
@@ -113,11 +98,12 @@ class Workspace:
         if not self.sandbox.alive:
             return Changes(complete=False)
         if self.sandbox.has_files or self._may_rewrite_source:
-            found = await self._look()
+            skipped = self._products.folders(self.project)
+            found = await survey(self.sandbox, skipped, self._unchanged_digest)
             changes = await in_thread(self._compare, found)
             await self._drop_programs(changes)
         else:
-            changes = self._compare(found := self._sort(Listing()))
+            changes = self._compare(found := Survey())
         if remember:
             self._remember(found)
         if built:
@@ -172,40 +158,6 @@ class Workspace:
                 self.links.discard(path)
                 self.known[path] = FileInfo.of(self._root + path, file)
 
-    async def _look(self) -> _Found:
-        """Lists the files, with the digest of each that could be copied out."""
-        skipped = [self._root + each[:-1] for each in self._products.folders(self.project)]
-        found = await in_thread(self._sort, await self.sandbox.list_files(skipped))
-        places = found.files, found.temporary, found.notes
-        unread = {info.path: info for each in places for info in each.values() if not info.digest}
-        # Reading whatever there is would let a few sparse files waste minutes.
-        if wanted := within(smallest_first(unread), 3 * self._disk, self._disk):
-            size = sum(info.size for info in wanted.values())
-            digests = await self.sandbox.digest_files(list(wanted), size)
-            for path, info in wanted.items():
-                info.digest = digests.get(path)
-        for each in places:
-            for name in [n for n, info in each.items() if info.path in wanted and not info.digest]:
-                del each[name]
-                found.complete = False
-        return found
-
-    def _sort(self, listing: Listing) -> _Found:
-        """Parts the listing by place, and fills in the digests that are known to hold still."""
-        files = _under(self._root, listing.files)
-        others = {p.removeprefix(self._root) for p in listing.others if p.startswith(self._root)}
-        in_tmp = _under(f"{TMP}/", listing.files) if not self._root.startswith(f"{TMP}/") else {}
-        temporary = {f"tmp/{path}": in_tmp[path] for path in made_for_the_user(in_tmp)}
-        too_deep = {path for path in [*files, *temporary, *others] if path.count("/") > MOST_DEPTH}
-        for path in too_deep:
-            files.pop(path, None)
-            temporary.pop(path, None)
-        if len(files) > _MANY:
-            for path, info in files.items():
-                info.digest = self._unchanged_digest(path, info)
-        notes = _under(f"{NOTES}/", listing.files)
-        return _Found(files, temporary, notes, others - too_deep, too_deep, listing.complete)
-
     def _unchanged_digest(self, path: str, info: FileInfo) -> str | None:
         """Spares reading a project's files and a build's at each call.
 
@@ -217,7 +169,7 @@ class Workspace:
         is_projects = self.project and path in self.project.files
         return known.digest if is_projects or self.ignores(path) else None
 
-    def _compare(self, found: _Found) -> Changes:
+    def _compare(self, found: Survey) -> Changes:
         found.files = {p: info for p, info in found.files.items() if not self._is_source(p, info)}
         changed = _changed(found.files, self.known)
         self._products.find_folders(changed, self.given)
@@ -229,11 +181,13 @@ class Workspace:
             found.notes,
             sorted(path for path in others if not self.ignores(path)),
             sorted(found.too_deep - self._too_deep),
+            sorted(path for path in found.unreadable if not self.ignores(path)),
             found.complete,
         )
 
-    def _remember(self, found: _Found) -> None:
-        self.known = found.files if found.complete else self.known | found.files
+    def _remember(self, found: Survey) -> None:
+        unseen = found.unreadable & self.known.keys() if found.complete else self.known
+        self.known = {path: self.known[path] for path in unseen} | found.files
         self.links = (self.links | found.others - {self._source}) - found.files.keys()
         self._temporary, self._too_deep = found.temporary, found.too_deep
 
@@ -242,12 +196,6 @@ class Workspace:
         stem = self._source.rpartition(".")[0]
         named = path == self._source or (path.startswith(f"{stem}.") and path not in self.known)
         return named and info.digest == self._source_digest
-
-
-def _under(folder: str, files: FileInfos) -> FileInfos:
-    return {
-        path.removeprefix(folder): each for path, each in files.items() if path.startswith(folder)
-    }
 
 
 def _changed(now: FileInfos, before: FileInfos) -> FileInfos:

@@ -15,6 +15,7 @@ def test_the_workspace_has_the_names_that_hosted_tools_give_it(server, language)
 
 def test_documents_tables_and_archives_come_back_from_tmp_and_the_home(server):
     names = ["Report.DOCX", "a/b/c/d/e/table.csv", "tmpk2x8/notes.md", "all.tar.gz", "out.json"]
+    names += ["matplotlib-charts/a.xlsb", "site/index.html", "site/js/a.js"]
     code = 'for name; do mkdir -p ~/"$(dirname $name)"; echo $name >~/$name; done'
     reply = server.run("bash", code, args=names)
     assert (texts(reply), reply.warnings) == ({f"tmp/{n}": f"{n}\n" for n in names}, [])
@@ -25,7 +26,8 @@ def test_scratch_and_caches_do_not_come_back_from_tmp(server):
         a a.c a.o .cache/fonts.json node_modules/a/README.md go/pkg/mod/cache/a.zip
         env/pyvenv.cfg env/lib/a.csv build/CMakeCache.txt build/Testing/a.txt CMakeLists.txt
         target/CACHEDIR.TAG target/a.json libs/a-1.dist-info/METADATA libs/a/data.csv
-        pytest-of-sandbox/pytest-0/a.csv pip-unpack-x/a.tar.gz go-build123/a.json
+        pytest-of-sandbox/pytest-0/a.csv pip-unpack-k2x8_abc/a.tar.gz go-build123/a.json
+        cache/joblib/f/output.pkl out/a.js
     """
     code = 'cd /tmp; for name; do mkdir -p "$(dirname $name)"; echo >$name; done'
     reply = server.run("bash", code, args=names.split())
@@ -62,3 +64,15 @@ def test_depth_is_limited_on_the_way_in(server):
     reply = server.run("bash", "true", files={"d/" * 101 + "a": ""})
     assert reply.error
     assert "more than 100 folders deep" in reply.text
+
+
+@pytest.mark.parametrize(
+    ("code", "is_misled"),
+    [
+        ("find /mnt/data -type f", True),
+        ("tar czf /tmp/a.tgz /mnt/user-data/outputs", True),
+        ("find /mnt/data/ -type f; tar cf /tmp/a -C /mnt/data . && ls /mnt/data", False),
+    ],
+)
+def test_a_tool_that_stops_at_the_workspaces_link_gets_a_hint(server, code, is_misled):
+    assert ("a slash at its end" in (server.run("bash", code).hint or "")) == is_misled

@@ -75,6 +75,11 @@ def test_a_session_shows_a_picture_again_only_when_it_has_changed(server):
     assert counts == [1, 0, 1, 1, 0]
 
 
+def test_figures_past_the_limit_are_not_dropped_in_silence(server):
+    code = "for n in range(100): red.resize((n + 1, 1)).show()\nplt.plot([1]); plt.show()"
+    assert "too many figures" in server.run("python", RED + PLOT + code).warnings[0]
+
+
 def test_scratch_pictures_do_not_push_out_the_real_one(server):
     frames = "for n in range(1, 25): red.resize((n, 1)).save(f'/tmp/{n}.png')\n"
     reply = server.run("python", f"{RED}{frames}red.save('final.png')")

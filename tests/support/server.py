@@ -142,7 +142,12 @@ class Server(Process):
         return self.call({"language": language, "code": code, **arguments})
 
     def call(self, arguments):
-        return self.reply(self.request("tools/call", {"name": "run_code", "arguments": arguments}))
+        """Calls again while a download goes on, as a model would."""
+        for _ in range(6):
+            call = self.request("tools/call", {"name": "run_code", "arguments": arguments})
+            if not ((reply := self.reply(call)).error and "still downloading" in reply.text):
+                break
+        return reply
 
     def begin(self, language, code, **arguments):
         arguments = {"language": language, "code": code, **arguments}

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import FrozenInstanceError
+from dataclasses import FrozenInstanceError, asdict
 from pathlib import Path
 
 import pytest
@@ -126,6 +126,7 @@ def test_a_large_file_is_on_disk_for_as_long_as_it_is_wanted(tmp_path, monkeypat
     with Onyx() as onyx:
         results = [onyx.run("bash", f"yes {n} | head -c 1M | tee a >b") for n in range(3)]
         assert open_sizes(tmp_path) == [6 * 2**20]
+        assert asdict(results[0])["files"][0]["size"] == 2**20
         copies = pickle.loads(pickle.dumps(results))
         del results
         eventually(lambda: gc.collect() >= 0 and not open_sizes(tmp_path))
@@ -219,7 +220,7 @@ def test_an_unexpected_failure_says_whether_the_code_ran(monkeypatch, broken, er
         "onyx.sandbox.sandbox.parse_listing",
         "onyx.workspace.spool._Segment.write",
         "onyx.run.run.diff_against_host",
-        "onyx.run.run.best_hint",
+        "onyx.run.report.best_hint",
     ],
 )
 def test_an_unexpected_failure_after_the_run_costs_only_a_warning(
@@ -251,7 +252,7 @@ def test_a_disk_with_no_room_costs_the_file_and_not_the_verdict(tmp_path, monkey
 
 def test_an_unreadable_file_is_not_taken_for_an_empty_one(onyx):
     result = onyx.run("bash", "echo text >a; chmod 100 a")
-    assert (result.files, result.warnings) == ([], ["Some files could not be read or listed."])
+    assert (result.files, result.warnings) == ([], ["Not readable, so not returned: a."])
 
 
 def test_a_sessions_calls_run_in_the_order_made(tmp_path):

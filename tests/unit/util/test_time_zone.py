@@ -15,9 +15,15 @@ def test_the_variable_is_passed_on(monkeypatch, variable, zone):
     assert time_zone.host_time_zone() == zone
 
 
-@pytest.mark.parametrize("variable", ["", ":/etc/localtime"])
-def test_without_it_the_system_names_the_zone(monkeypatch, variable):
-    monkeypatch.setenv("TZ", variable)
+@posix_only
+def test_a_file_gives_its_zones_name(monkeypatch, tmp_path):
+    (tmp_path / "localtime").symlink_to(tmp_path / "zoneinfo/Asia/Tokyo")
+    monkeypatch.setenv("TZ", f":{tmp_path}/localtime")
+    assert time_zone.host_time_zone() == "Asia/Tokyo"
+
+
+def test_without_it_the_system_names_the_zone(monkeypatch):
+    monkeypatch.delenv("TZ", raising=False)
     monkeypatch.setattr(time_zone, "get_localzone_name", lambda: "Europe/Oslo")
     assert time_zone.host_time_zone() == "Europe/Oslo"
 

@@ -14,6 +14,8 @@ import weakref
 from typing import Any
 
 FIGURES = "/onyx/out/figure-"
+MOST = 100
+"""Drawing each frame of a long animation would use up the run's time."""
 MOST_PREVIEWS = 20
 """A saved figure comes back as its file. Only so many are also drawn for the reply."""
 
@@ -69,8 +71,10 @@ def adapt_figure(module: Any) -> None:
 
     def show(figure: Any, warn: bool = True) -> None:
         path, there = slot(figure)
-        if not there:
-            with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):
+            if not there and pictures_so_far() >= MOST:
+                open("/onyx/out/undrawn", "w").close()
+            elif not there:
                 save(figure, path, bbox_inches="tight")
         figure.stale = False  # Any later change sets it again.
 

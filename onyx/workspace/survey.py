@@ -1,0 +1,77 @@
+"""Finds out which files a sandbox has, and what is in them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from onyx.model import MOST_DEPTH, FileInfo
+from onyx.sandbox.listing import Listing
+from onyx.sandbox.protocol import NOTES, TMP
+from onyx.sandbox.sandbox import Sandbox
+from onyx.util.background import in_thread
+from onyx.util.units import smallest_first, within
+from onyx.workspace.temporary import made_for_the_user
+from onyx.workspace.transfer import FileInfos
+
+_MANY = 200  # With fewer files, reading them all takes no time worth saving.
+
+KnownDigest = Callable[[str, FileInfo], str | None]
+"""Gives the digest of a file of the workspace, if that is sure not to have changed."""
+
+
+@dataclass
+class Survey:
+    files: FileInfos = field(default_factory=dict)
+    """The workspace's regular files, by relative path."""
+    temporary: FileInfos = field(default_factory=dict)
+    """What was made for the user in /tmp, under names such as tmp/a.csv."""
+    notes: FileInfos = field(default_factory=dict)
+    """What the launcher left for the host, by name."""
+    others: set[str] = field(default_factory=set)
+    """The workspace's links and special files."""
+    too_deep: set[str] = field(default_factory=set)
+    unreadable: set[str] = field(default_factory=set)
+    complete: bool = True
+
+
+async def survey(sandbox: Sandbox, skipped: Sequence[str], known_digest: KnownDigest) -> Survey:
+    """Lists the files outside the skipped folders, and digests each that could be copied out."""
+    root, disk = f"{sandbox.spec.container.workdir}/", sandbox.spec.container.disk
+    listing = await sandbox.list_files([root + folder.rstrip("/") for folder in skipped])
+    found = await in_thread(_by_place, listing, root, known_digest)
+    places = found.files, found.temporary, found.notes
+    unread = {info.path: info for each in places for info in each.values() if not info.digest}
+    # Reading whatever there is would let a few sparse files waste minutes.
+    if not (wanted := within(smallest_first(unread), len(places) * disk, disk)):
+        return found
+    digests = await sandbox.digest_files(list(wanted), sum(info.size for info in wanted.values()))
+    for path, info in wanted.items():
+        info.digest = digests.get(path)
+    if unreadable := wanted.keys() - digests.keys():
+        found.unreadable = {n for each in places for n in each if each[n].path in unreadable}
+        found.files, found.temporary, found.notes = (
+            {name: info for name, info in each.items() if info.path not in unreadable}
+            for each in places
+        )
+    return found
+
+
+def _by_place(listing: Listing, root: str, known_digest: KnownDigest) -> Survey:
+    files = _under(root, listing.files)
+    others = {path.removeprefix(root) for path in listing.others if path.startswith(root)}
+    in_tmp = {} if root.startswith(f"{TMP}/") else _under(f"{TMP}/", listing.files)
+    temporary = {f"tmp/{path}": in_tmp[path] for path in made_for_the_user(in_tmp)}
+    too_deep = {path for path in [*files, *temporary, *others] if path.count("/") > MOST_DEPTH}
+    for path in too_deep:
+        files.pop(path, None)
+        temporary.pop(path, None)
+    if len(files) > _MANY:
+        for path, info in files.items():
+            info.digest = known_digest(path, info)
+    notes = _under(f"{NOTES}/", listing.files)
+    return Survey(files, temporary, notes, others - too_deep, too_deep, complete=listing.complete)
+
+
+def _under(folder: str, files: FileInfos) -> FileInfos:
+    return {
+        path.removeprefix(folder): each for path, each in files.items() if path.startswith(folder)
+    }
