@@ -40,6 +40,7 @@ def test_a_source_is_built_once_with_no_network_credentials_or_cache(start, inde
 
 def test_a_source_that_cannot_be_built_says_why(start, index):
     index.sdist("broken", {"setup.py": "raise RuntimeError('It needs libfoo')"})
+    index.wheel("wheel")  # A build needs it, and only Debian's Python comes with it.
     index.sdist("native", {"setup.py": ""})
     index.wheel("native", tag="cp314-cp314-win_amd64")
     server = start()
