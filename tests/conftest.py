@@ -74,8 +74,9 @@ def engine():
 
 
 @pytest.fixture(scope="session")
-def second_engine():
+def second_engine(catalog):
     engine = SecondEngine().start()
+    engine.share_cache(catalog.settings.packages.volume)
     yield engine
     engine.destroy()
 

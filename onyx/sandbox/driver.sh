@@ -206,7 +206,12 @@ start_background() {
 # has two slashes in a row, so those that start one here tell it from a line break in a name.
 # Nothing in /tmp can make the listing fail. The arguments tell `find` what to skip.
 list_files() {
-  set -- "$@" ! -type d -exec stat -c '%f %s %i:%.9Z %n' {} +
+  # BusyBox's find cannot print these, and GNU's stat fails under gVisor.
+  if find / -maxdepth 0 -printf '' 2>/dev/null; then
+    set -- "$@" ! -type d -printf '%M %s %i:%C@ %p\n'
+  else
+    set -- "$@" ! -type d -exec stat -c '%A %s %i:%Z %n' {} +
+  fi
   find "/$workspace" //onyx/out "$@"
   listed=$?
   find //tmp -name '.*' -prune -o -name node_modules -prune -o "$@" 2>/dev/null

@@ -5,12 +5,11 @@ UTF-8 are kept as surrogates, so that the path can be sent back.
 """
 
 import re
-import stat
 from dataclasses import dataclass, field
 
 from onyx.model import FileInfo
 
-_ENTRY = re.compile(r"\n([0-9a-f]{4}) (\d{1,19}) ([\d:.]{1,60}) /(?=/)")
+_ENTRY = re.compile(r"\n([-a-zA-Z]{10}) (\d{1,19}) ([\d:.]{1,60}) /(?=/)")
 _DIGEST = re.compile(r"\n(\\?)([0-9a-f]{32})  /(?=/)")
 _CLIMBS = re.compile(r"/\.{0,2}(/|\Z)")
 _ESCAPES = {"\\": "\\", "n": "\n", "r": "\r"}
@@ -30,12 +29,12 @@ def parse_listing(text: bytes, complete: bool = True) -> Listing:
     found = Listing(complete=complete)
     for mode, size, stamp, path in _records(_ENTRY, text):
         shown = path.encode(errors="surrogateescape").decode(errors="backslashreplace")
-        if not stat.S_ISREG(bits := int(mode, 16)):
+        if not mode.startswith("-"):
             found.others.add(shown)
         elif not _CLIMBS.search(path):
             # BusyBox gives whole seconds, within which a file can change twice.
             exact = stamp if "." in stamp else None
-            found.files[shown] = FileInfo(path, int(size), None, bool(bits & stat.S_IXUSR), exact)
+            found.files[shown] = FileInfo(path, int(size), None, mode[3] in "xs", exact)
     return found
 
 

@@ -96,7 +96,8 @@ def stock_the_second_engine(mode, catalog, request):
         engine = request.getfixturevalue("second_engine")
         engine.load(catalog if slow else [catalog.find("python"), catalog.find("bash")])
         if fetches(request.node):
-            engine.share_packages(call_of(request.node), catalog)
+            with Server(request.getfixturevalue("tmp_path")) as first:
+                first.call(call_of(request.node))
 
 
 @pytest.fixture(autouse=True)

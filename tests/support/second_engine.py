@@ -12,7 +12,7 @@ from pathlib import Path
 import docker
 
 from onyx.backends.recipe import prepared_name
-from tests.support.server import Server, eventually
+from tests.support.server import eventually
 
 AS_ROOT = [] if sys.platform == "win32" or os.geteuid() == 0 else ["sudo", "-n"]
 
@@ -81,11 +81,8 @@ class SecondEngine:
                 load = ["docker", "-H", self.url, "load"]
                 subprocess.run(load, stdin=save.stdout, check=True, capture_output=True)
 
-    def share_packages(self, call, catalog):
-        """Makes the call on the first engine, and makes its cache this one's too."""
-        with tempfile.TemporaryDirectory() as config, Server(Path(config)) as first:
-            first.call(call)
-        name = catalog.settings.packages.volume
+    def share_cache(self, name):
+        """Takes the first engine's package cache, before a call can make an empty one."""
         folder = docker.from_env().volumes.create(name).attrs["Mountpoint"]
         self.client.volumes.create(
             name, driver_opts={"type": "none", "o": "bind", "device": folder}
