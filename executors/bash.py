@@ -1,5 +1,14 @@
 from onyx import Executor
 
+# In a project the script starts by removing itself, and Bash reads on from the open file.
+START = """
+. /onyx/support/profile.sh
+if [ -f /onyx/out/in-project ] && bash -n "$1"; then
+  sed -i '1s|^|rm -f "$0" /onyx/out/in-project; |' "$1"
+fi 2>/dev/null
+exec bash "$@"
+"""
+
 
 class Bash(Executor):
     name = "bash"
@@ -7,7 +16,7 @@ class Bash(Executor):
     description = "python3 and everyday tools"
     source = "main.sh"
     support = "support/python"  # A script's python3 gets packages and plots too.
-    run = ("sh", "-c", '. /onyx/support/profile.sh; exec bash "$@"', "sh", "main.sh")
+    run = ("sh", "-c", START, "sh", "main.sh")
     installer = "pip"
     env = {
         "PYTHONUNBUFFERED": "1",

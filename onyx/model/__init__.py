@@ -20,6 +20,7 @@ from onyx.model.files import (
     MOST_DEPTH,
     File,
     FileInfo,
+    StoredFile,
     as_text,
     digest,
     link_to,

@@ -43,6 +43,22 @@ class File:
 FOLDER = File(mode=0o755, kind="folder")
 
 
+@dataclass(frozen=True, kw_only=True)
+class StoredFile(File):
+    """A file whose content is on disk. Subclasses say how to read it."""
+
+    length: int
+    md5: str
+
+    @property
+    def size(self) -> int:
+        return self.length
+
+    @property
+    def digest(self) -> str:
+        return self.md5
+
+
 @dataclass
 class FileInfo:
     """A regular file in a sandbox."""

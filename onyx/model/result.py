@@ -102,7 +102,11 @@ class Result:
     """Figures, and PNG, JPEG, GIF and WebP files, each once."""
     session: SessionState | None = None
     diff: str | None = None
-    """What the run changed in the project."""
+    """The patch from the project on the host to the sandbox's. None if it cannot be whole."""
+    diff_saved_to: str | None = None
+    """Where the patch is in the output directory, whatever its size."""
+    changed: tuple[str, ...] = ()
+    """The project's paths that the sandbox has added, edited or deleted."""
     cases: list[CaseResult] | None = None
     warnings: list[str] = field(default_factory=list)
     _screens: dict[str, str] = field(default_factory=dict, repr=False, compare=False)

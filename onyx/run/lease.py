@@ -112,7 +112,9 @@ class Leases:
                 if workspace.sandbox.seconds_left < limits.compile_timeout + request.seconds:
                     raise SandboxLost("it was too near its deadline for another call")
                 await workspace.reset(launch=not request.shell)
-                session.news += await follow_host(workspace, project) if project else []
+                if project:
+                    warnings, _ = await follow_host(workspace, project)
+                    session.news += warnings
                 return await self._send(request, workspace, deadline, number)
             except EngineLost:
                 raise
@@ -153,12 +155,14 @@ class Leases:
             await self.supplier.packages.link(sandbox, request.package_set, deadline)
         usual = request.package_set.installer.links if request.package_set else {}
         links = request.manifest.links or usual
-        for path in links.keys() - workspace.links:
+        for path in links.keys() - set(workspace.links):
             with suppress(DriverRefused):  # The workspace has its own.
                 await workspace.add({path: link_to(links[path])})
         await workspace.add_given(request.input.files)
         plan = plan_for(request, workspace, number)
-        await workspace.add_source(plan.source, request.code, language.source_mode)
+        await workspace.source.write(plan.source, request.code, language.source_mode)
+        if workspace.project and not request.cases:  # Each case reads the source anew.
+            await workspace.source.ask_to_leave()
         if request.input.stdin:
             await sandbox.write_stdin(request.input.stdin)
         deadline.raise_if_stopped()

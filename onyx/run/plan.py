@@ -7,13 +7,19 @@ from itertools import count
 from pathlib import PurePosixPath
 
 from onyx.run.request import Request
+from onyx.sandbox.protocol import IN_PROJECT
 from onyx.sandbox.sandbox import State
 from onyx.workspace.workspace import Workspace
 
 # A support folder's profile.sh readies the toolchain for a script, as compile.sh would for code.
-_SHELL = """
+# In a project the script starts by removing itself, and the shell reads on from the open file.
+_SHELL = f"""
 [ ! -f /onyx/support/profile.sh ] || . /onyx/support/profile.sh
-command -v bash >/dev/null && exec bash "$@" || exec sh "$@"
+command -v bash >/dev/null && onyx_shell=bash || onyx_shell=sh
+if [ -f {IN_PROJECT} ] && $onyx_shell -n "$1"; then
+  sed -i '1s|^|rm -f "$0" {IN_PROJECT}; |' "$1"
+fi 2>/dev/null
+exec $onyx_shell "$@"
 """
 
 

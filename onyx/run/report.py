@@ -67,6 +67,8 @@ def result_of(
         pictures=list(outputs.pictures.values()),
         session=lease.session_state,
         diff=outputs.diff,
+        diff_saved_to=outputs.diff_saved_to,
+        changed=outputs.changed,
         cases=trial.all_results() if trial else None,
         warnings=lease.news + lease.warnings + outputs.warnings,
     )

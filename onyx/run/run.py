@@ -20,7 +20,7 @@ from onyx.sandbox.step import Outcome
 from onyx.util.capture import Capture
 from onyx.util.deadline import Deadline
 from onyx.util.words import described
-from onyx.workspace.edits import diff_against_host
+from onyx.workspace.diff import add_diff
 from onyx.workspace.output_dir import OutputFolder
 from onyx.workspace.outputs import Outputs
 from onyx.workspace.spool import Spool
@@ -188,6 +188,8 @@ class Run(AbstractContextManager["Run"]):
             stopped=self.deadline.is_stopped,
         )
         changes = await lease.workspace.changes(built=True)
+        if not any(lease.plan.source in word for word in lease.plan.run):
+            await lease.workspace.source.take_out()
         return short_of_memory(compiled) if changes.out_of_memory else compiled
 
     async def _collect(self, lease: Lease, stages: Stages, outputs: Outputs) -> None:
@@ -201,8 +203,8 @@ class Run(AbstractContextManager["Run"]):
                 write = self._streams.value.write
                 await stream_files(sandbox, {"": value}, lambda _, text: write(text))
             await outputs.collect(sandbox, changes)
-        if workspace.project and sandbox.alive:
-            outputs.diff = await diff_against_host(workspace, workspace.project, lease.warnings)
+        if workspace.project:
+            await add_diff(workspace, outputs)
 
     async def _start_background(self, lease: Lease) -> None:
         argv, said = lease.request.language.background, Capture(1000)

@@ -11,30 +11,36 @@ from onyx.model import FileInfo
 
 _ENTRY = re.compile(r"\n([-a-zA-Z]{10}) (\d{1,19}) ([\d:.]{1,60}) /(?=/)")
 _DIGEST = re.compile(r"\n(\\?)([0-9a-f]{32})  /(?=/)")
-_CLIMBS = re.compile(r"/\.{0,2}(/|\Z)")
+_CLIMBS = re.compile(r"/\.{0,2}(/|\Z)|\0")
 _ESCAPES = {"\\": "\\", "n": "\n", "r": "\r"}
 
 
 @dataclass
 class Listing:
     files: dict[str, FileInfo] = field(default_factory=dict)
-    """Regular files, by absolute path as it is shown."""
+    """Regular files, by absolute path."""
     others: set[str] = field(default_factory=set)
     """Links and special files."""
-    complete: bool = True
+    links: dict[str, str | None] = field(default_factory=dict)
+    """Each link's stamp."""
+    complaint: str = ""
+    """Why it is not complete."""
 
 
-def parse_listing(text: bytes, complete: bool = True) -> Listing:
+def parse_listing(text: bytes, complaint: str = "") -> Listing:
     """Reads what `list_files` printed."""
-    found = Listing(complete=complete)
+    found = Listing(complaint=complaint)
     for mode, size, stamp, path in _records(_ENTRY, text):
-        shown = path.encode(errors="surrogateescape").decode(errors="backslashreplace")
-        if not mode.startswith("-"):
-            found.others.add(shown)
-        elif not _CLIMBS.search(path):
-            # BusyBox gives whole seconds, within which a file can change twice.
-            exact = stamp if "." in stamp else None
-            found.files[shown] = FileInfo(path, int(size), None, mode[3] in "xs", exact)
+        if _CLIMBS.search(path):
+            continue
+        # BusyBox gives whole seconds, within which a file can change twice.
+        exact = stamp if "." in stamp else None
+        if mode.startswith("-"):
+            found.files[path] = FileInfo(path, int(size), None, mode[3] in "xs", exact)
+        else:
+            found.others.add(path)
+        if mode.startswith("l"):
+            found.links[path] = exact
     return found
 
 

@@ -20,6 +20,8 @@ STDIN = "/onyx/stdin"
 SUPPORT, BUILD, WANTED = "/onyx/support", "/onyx/build", "/onyx/wanted"
 NOTES = "/onyx/out"
 """Where a launcher leaves word for the host."""
+IN_PROJECT = f"{NOTES}/in-project"
+"""Asks that the source be taken out of the workspace. Whatever does so removes this too."""
 TMP = "/tmp"
 LAYOUT = {
     BUILD: FOLDER,
@@ -33,6 +35,7 @@ LAYOUT = {
 # Commands
 
 _MOST_SKIPPED = 20
+READ_LINKS = ("sh", "-c", r'for link; do readlink -n "$link"; printf "\0"; done', "sh")
 
 
 @dataclass(frozen=True)

@@ -117,6 +117,9 @@ class Sandbox:
         path, place = f"{self.spec.container.workdir}/{name}", f"{protocol.BUILD}/.source"
         await self.write({place: File(code.encode(), mode), path: link_to(place)})
 
+    async def leave_note(self, path: str) -> None:
+        await self._tell(protocol.write_text(path, ""))
+
     async def write_stdin(self, data: bytes) -> None:
         await self._tell(protocol.write_stdin(data))
 
@@ -207,10 +210,19 @@ class Sandbox:
 
     async def list_files(self, skipped: Sequence[str]) -> Listing:
         """Lists the workspace, the launcher's notes and /tmp, but for the skipped folders."""
-        text = bytearray()
-        output = Output(text.extend, ignore, _LISTING_BYTES)
+        text, said = bytearray(), Capture(300)
+        output = Output(text.extend, said.write, _LISTING_BYTES)
         complete = await self._helper(protocol.list_files(skipped), output)
-        return await in_thread(parse_listing, bytes(text), complete)
+        complaint = "" if complete else said.text().strip().replace("//", "/") or "it was cut short"
+        return await in_thread(parse_listing, bytes(text), complaint)
+
+    async def read_links(self, paths: Sequence[str]) -> dict[str, str]:
+        """The target of each link that can be read."""
+        text = bytearray()
+        command = await self._for_each(protocol.READ_LINKS, paths)
+        await self._helper(command, Output(text.extend, ignore, _LISTING_BYTES))
+        targets = text.decode(errors="surrogateescape").split("\0")[:-1]
+        return {path: target for path, target in zip(paths, targets, strict=False) if target}
 
     async def digest_files(self, paths: Sequence[str], size: int) -> dict[str, str]:
         """The MD5 of each file that can be read. They hold `size` bytes in all."""

@@ -9,11 +9,11 @@ from mcp.types import ImageContent, TextContent
 from pydantic_core import to_json
 
 from onyx.model import Result
-from onyx.server.reply import SHOWN_WHOLE, Case, OutputFile, Reply, in_diff, reply_for
+from onyx.server.reply import SHOWN_WHOLE, Case, OutputFile, Reply, reply_for
 from onyx.util.capture import clip
 from onyx.util.log import log
 from onyx.util.units import show_size
-from onyx.util.words import described, short_list
+from onyx.util.words import described, no_diff, short_list
 from onyx.workspace.output_dir import OutputFolder, SavedFile
 
 REPLY_BYTES = 960_000  # Clients drop a message of 1 MB, and this leaves room for the envelope.
@@ -28,8 +28,9 @@ def as_text(reply: Reply) -> str:
     sections = {name.replace("_", " "): text for name, text in streams.items()}
     sections |= {
         "cases": _cases(reply.cases or []) * (reply.status != "compile_error"),
-        "files": "\n".join(_file(file, reply.diff) for file in reply.files),
+        "files": "\n".join(_file(file, reply) for file in reply.files),
         "diff": reply.diff,
+        "patch": reply.diff_saved_to and f"The whole diff is saved to {reply.diff_saved_to}",
         "session": _SESSIONS[reply.session],
         "warnings": "\n".join(reply.warnings),
         "hint": reply.hint,
@@ -62,9 +63,10 @@ def as_tool_result(reply: Reply, folder: OutputFolder | None = None) -> ToolResu
     return ToolResult([text, *images], reply.model_dump())
 
 
-def _file(file: OutputFile, diff: str | None) -> str:
+def _file(file: OutputFile, reply: Reply) -> str:
     saved = f", saved to {file.saved_to}" if file.saved_to else ""
-    text = ":\n" + file.text.removesuffix("\n") if file.text and not in_diff(file, diff) else ""
+    in_diff = reply.diff and file.path in reply.changed
+    text = ":\n" + file.text.removesuffix("\n") if file.text and not in_diff else ""
     return f"--- {file.path} ({show_size(file.size)}{saved}){text}"
 
 
@@ -128,10 +130,12 @@ def _fitted(reply: Reply) -> Reply:
         cuts: dict[str, object] = {name: clip(data, limit) for name, data in streams.items()}
         cuts["screens"] = {name: clip(text.encode(), limit) for name, text in reply.screens.items()}
         cuts["cases"] = reply.cases and _cut_cases(reply.cases, limit)
+        cut, lost = "Output was", []
         if limit < 2000:
             cuts |= {"files": [], "diff": None}
-        cut = "Output, files and diff were" if limit < 2000 else "Output was"
-        warnings = [*reply.warnings, f"{cut} cut further to keep the reply under 1 MB."]
+            cut = "Output and files were"
+            lost = [no_diff("the reply has no room for it", reply.changed)] if reply.diff else []
+        warnings = [*reply.warnings, f"{cut} cut further to keep the reply under 1 MB.", *lost]
         fitted = reply.model_copy(update={**cuts, "truncated": True, "warnings": warnings})
     return fitted
 

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from onyx.model import CaseStatus, Result, SessionState, Status
-from onyx.util.units import KIB, MIB, within
-from onyx.util.words import short_list
+from onyx.util.units import KIB, MIB, show_size, within
+from onyx.util.words import no_diff, short_list
 
 _LISTED = 100
 _INLINE, _INLINE_IN_ALL = 8 * KIB, 32 * KIB
@@ -54,7 +54,9 @@ class Reply(BaseModel):
     peak_memory_bytes: int | None = Field(None, description="Of the sandbox, compiler included")
     files: list[OutputFile] = Field([], description="New or changed files")
     session: SessionState | None = None
-    diff: str | None = Field(None, description="What the run changed in the project")
+    diff: str | None = Field(None, description="The project's changes, for `git apply`")
+    diff_saved_to: str | None = Field(None, exclude_if=lambda path: path is None)
+    changed: SkipJsonSchema[tuple[str, ...]] = Field((), exclude=True)
     cases: list[Case] | None = Field(None, exclude_if=lambda cases: cases is None)
     warnings: list[str] = []
     job: str | None = Field(
@@ -73,13 +75,14 @@ def reply_for(result: Result, saving: bool) -> Reply:
         text = file.text if path in inline else None
         files.append(OutputFile(path=path, size=file.size, text=text, saved_to=file.saved_to))
     shown = within({each.path: each for each in result.pictures[:_PICTURES]}, _PICTURE_BYTES)
-    diff, not_in_diff = _trim_diff(result.diff or "")
+    diff = result.diff if _fits(result.diff or "") else None
+    in_diff = set(result.changed if diff or result.diff_saved_to else ())
 
     only_listed = [
         file.path
         for file in files
         if file.text is None
-        and not (saving or SHOWN_WHOLE.fullmatch(file.path) or in_diff(file, diff))
+        and not (saving or SHOWN_WHOLE.fullmatch(file.path) or file.path in in_diff)
     ]
     warnings = list(result.warnings)
     if unlisted := result.files[_LISTED:]:
@@ -88,8 +91,8 @@ def reply_for(result: Result, saving: bool) -> Reply:
         warnings.append(f"{len(unlisted):,} more files are not listed.{saved}")
     if names := short_list([each.path for each in result.pictures if each.path not in shown]):
         warnings.append(f"Too many or too large to show: {names}.")
-    if not_in_diff:
-        warnings.append(f"Too large, so not in the diff: {short_list(not_in_diff)}.")
+    if diff != result.diff:
+        warnings.append(no_diff(f"it is over {show_size(_DIFF_BYTES)}", result.changed))
     if only_listed:
         warnings.append(
             f"Too large or not text, so only listed: {short_list(only_listed)}. Such a file is not "
@@ -97,23 +100,15 @@ def reply_for(result: Result, saving: bool) -> Reply:
             "under [files] in images.toml."
         )
     pictures = {path: picture.content for path, picture in shown.items() if picture.kept}
-    trimmed = {"files": files, "pictures": pictures, "diff": result.diff and diff}
+    trimmed = {"files": files, "pictures": pictures, "diff": diff}
     return Reply.model_validate(vars(result) | trimmed | {"warnings": warnings})
 
 
-def in_diff(file: OutputFile, diff: str | None) -> bool:
-    return f"+++ b/{file.path}\n" in (diff or "")
-
-
-def _trim_diff(diff: str) -> tuple[str, list[str]]:
-    """What fits of the diff, and the paths left out. A file is in it whole or not at all."""
-    parts, left_out, room = [], [], _DIFF_BYTES
-    for part in re.split(r"(?m)^(?=diff --git )", diff)[1:]:
-        # JSON spends up to six bytes on a character, and the reply has to fit.
-        cost = len(part.encode()) + 5 * len(re.findall(r"[\x00-\x08\x0b-\x1f]", part))
-        if cost <= room:
-            parts.append(part)
-            room -= cost
-        else:
-            left_out += re.findall(r'\Adiff --git "?a/(.*?)"? "?b/', part)
-    return "".join(parts), left_out
+def _fits(diff: str) -> bool:
+    """JSON spends up to six bytes on a character, and the reply has to fit."""
+    if len(diff) > _DIFF_BYTES:
+        return False
+    return (
+        len(diff.encode()) + 5 * len(re.findall(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", diff))
+        <= _DIFF_BYTES
+    )

@@ -14,7 +14,18 @@ def suggest(word: str, known: Iterable[str]) -> str:
 def short_list(names: Sequence[str], most: int = 12) -> str:
     """Joins names into a list that stays short, however many and however long the names are."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(name[:120] for name in names[:most]) + more
+    return ", ".join(printable(name)[:120] for name in names[:most]) + more
+
+
+def printable(path: str) -> str:
+    """The path with an escape for each byte that is not UTF-8."""
+    return re.sub(r"[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 255:02x}", path)
+
+
+def no_diff(reason: str, changed: Sequence[str]) -> str:
+    """The warning that stands in for a project's diff."""
+    names = f" Added, edited or deleted: {short_list(changed, 200)}." if changed else ""
+    return f"There is no diff, since {reason.removesuffix('.')}.{names}"
 
 
 def without_passwords(said: str) -> str:

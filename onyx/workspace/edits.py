@@ -1,67 +1,67 @@
-"""Finds what a workspace has changed in its project, as a diff that fits the host's tree."""
+"""Finds where a workspace differs from its project, and which of that belongs in the diff."""
 
-from contextlib import suppress
-from os.path import lexists
+from dataclasses import dataclass
 
-from onyx.model import BadRequest, File
-from onyx.util.background import in_thread
-from onyx.util.units import MIB, within
-from onyx.util.words import short_list
-from onyx.workspace.diff import project_diff
+from onyx.model import File
+from onyx.workspace.history import Version
 from onyx.workspace.project import Project
-from onyx.workspace.sync import is_copy
-from onyx.workspace.transfer import FileInfos, copy_to_memory
+from onyx.workspace.tree import name_of
 from onyx.workspace.workspace import Workspace
 
-_LARGEST, _IN_ALL = MIB, 8 * MIB
+
+@dataclass(frozen=True)
+class Edits:
+    changed: dict[str, Version | None]
+    """By path. None is a deletion."""
+    if_moved: dict[str, Version]
+    """New files that are outside the diff, unless they are deleted ones in a new place."""
+
+    @property
+    def present(self) -> list[str]:
+        return [path for path, version in (self.changed | self.if_moved).items() if version]
 
 
-async def diff_against_host(workspace: Workspace, project: Project, warnings: list[str]) -> str:
-    """The diff, with a warning for each file that it leaves out."""
-    edited, deleted = await in_thread(_edits, workspace, project)
-    named = {path: info for path, info in edited.items() if info.path.endswith(path)}  # In UTF-8.
-    contents = await copy_to_memory(workspace.sandbox, within(named, _IN_ALL, _LARGEST))
-    before, outdated = await in_thread(_originals, project, [*contents, *deleted - workspace.links])
-    shown = {path for path in contents if path not in project.files} - outdated | before.keys()
-    after = {path: (contents[path], edited[path].executable) for path in shown - deleted}
-    diff, left_out = await in_thread(project_diff, before, after, shown & deleted)
-    if names := short_list(
-        sorted({*left_out, *edited.keys() - shown, *deleted - shown} - outdated)
-    ):
-        warnings.append(f"Too large, not text or once a link, so not in the diff: {names}.")
-    if names := short_list(sorted(outdated)):
-        warnings.append(f"Changed on the host during the run, so not in the diff: {names}.")
-    if names := short_list(await in_thread(_withheld_work, workspace, project)):
-        warnings.append(f"In a folder of secrets or build output, so not in the diff: {names}.")
-    return diff
-
-
-def _withheld_work(workspace: Workspace, project: Project) -> list[str]:
-    new = sorted(workspace.known.keys() - project.files.keys())
-    return [
-        path for path in new if not workspace.in_a_tools_folder(path) and project.may_be_work(path)
-    ]
-
-
-def _edits(workspace: Workspace, project: Project) -> tuple[FileInfos, set[str]]:
-    """The files that are new or changed, and those that are gone."""
-    edited = {
-        path: info
-        for path, info in workspace.known.items()
-        if not is_copy(info, project.files.get(path))
-        and not (workspace.ignores(path) or project.withholds(path) or path in workspace.built)
+def find_edits(workspace: Workspace, project: Project) -> Edits:
+    """It looks at every file, so it belongs in a thread."""
+    changed = {
+        path: workspace.version(path)
+        for path, file in project.files.items()
+        if not workspace.has(path, file)
     }
-    regular = {path for path, file in project.files.items() if file.kind == "file"}
-    return edited, regular - workspace.known.keys()
+    deleted = [path for path, version in changed.items() if not version]
+    outside: dict[str, Version] = {}
+    for path in sorted({*workspace.known, *workspace.links} - project.files.keys()):
+        if version := workspace.version(path):
+            (outside if is_outside(workspace, project, path) else changed)[path] = version
+    if not deleted:
+        return Edits(changed, {})
+
+    names, largest = set(map(name_of, deleted)), max(_size(project.files[p]) for p in deleted)
+    if_moved = {}
+    for path, version in outside.items():
+        size = workspace.known[path].size if path in workspace.known else len(version.content or "")
+        if path in workspace.history.moved:
+            if not project.holds_back(path):  # Or else the user has applied that move.
+                changed[path] = version
+        elif workspace.ignores(path) or path in workspace.built:
+            if workspace.products.may_be_moved(path) and size <= 2 * largest:
+                if_moved[path] = version
+        elif 0 < size <= 2 * largest or name_of(path) in names:  # All empty files are alike.
+            if_moved[path] = version
+    return Edits(changed, if_moved)
 
 
-def _originals(project: Project, paths: list[str]) -> tuple[dict[str, File], set[str]]:
-    """Reads the host's version of each. Names those that are no longer as they were copied."""
-    copied = {path: project.files[path] for path in paths if path in project.files}
-    fitting, originals = within(copied, 2 * _IN_ALL, 2 * _LARGEST), {}
-    for path, file in fitting.items():
-        with suppress(BadRequest):
-            originals[path] = File(file.read(), file.mode, file.kind, file.link)
-    new = (path for path in paths if path not in copied and f"{path}/" not in project.files)
-    arrived = {path for path in new if lexists(project.root / path)}
-    return originals, fitting.keys() - originals.keys() | arrived
+def _size(file: File) -> int:
+    return file.size or len(file.link)
+
+
+def is_outside(workspace: Workspace, project: Project, path: str) -> bool:
+    """Whether a new file is withheld, ignored or a product."""
+    return workspace.ignores(path) or path in workspace.built or bool(project.withholds(path))
+
+
+def withheld_work(workspace: Workspace, project: Project) -> list[str]:
+    """New source code that is outside the diff only for its folder's name."""
+    tools = tuple(workspace.products.folders(project))
+    new = sorted(workspace.known.keys() - project.files.keys())
+    return [path for path in new if not path.startswith(tools) and project.may_be_work(path)]

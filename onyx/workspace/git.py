@@ -1,6 +1,8 @@
 """What git tracks and ignores in a folder. Git is never run: its settings can name commands."""
 
 import re
+from collections.abc import Mapping
+from copy import copy
 from os.path import isfile, lexists  # Unlike Path's, these do not raise where they may not look.
 from pathlib import Path
 
@@ -15,9 +17,14 @@ class Git:
     """Paths are relative to the root, and a folder's ends with a slash."""
 
     def __init__(self, root: Path) -> None:
-        self._top = next((each for each in (root, *root.parents) if lexists(each / ".git")), root)
-        self._prefix = "".join(f"{part}/" for part in root.relative_to(self._top).parts)
+        self._top = next(filter(_is_repository, (root, *root.parents)), root)
+        self.prefix = "".join(f"{part}/" for part in root.relative_to(self._top).parts)
+        """The root's path from the top of its repository."""
+        self._texts: dict[str, tuple[str, str]] = {}
+        """For each folder, the rules from outside the tree and those of its .gitignore."""
         self._rules: dict[str, GitIgnoreSpec] = {}
+        self._overrides: dict[str, str] = {}
+        self._variant: Git | None = None
         self._tracked: set[str] = set()
         self._ignored: dict[str, bool] = {}
         self._stamps: dict[Path, Stamp | None] = {}
@@ -32,35 +39,51 @@ class Git:
 
     def tracks(self, path: str) -> bool:
         """Whether it is a tracked file, or a folder that has one."""
-        self._enter(parent_of(path := self._prefix + path))
+        self._enter(parent_of(path := self.prefix + path))
         return path in self._tracked
 
     def ignores(self, path: str) -> bool:
         """Whether an ignore rule matches it. The nearest .gitignore that has an opinion decides."""
         if path not in self._ignored:
-            folder = whole = self._prefix + path
+            folder = whole = self.prefix + path
             verdict = None
             while folder and verdict is None:
-                self._enter(folder := parent_of(folder))
-                verdict = self._rules[folder].check_file(whole.removeprefix(folder)).include
+                rules = self._rules_of(folder := parent_of(folder))
+                verdict = rules.check_file(whole.removeprefix(folder)).include
             self._ignored[path] = bool(verdict)
         return self._ignored[path]
 
+    def with_rules(self, texts: Mapping[str, str]) -> "Git":
+        """The same, but with these texts for the .gitignore files of these folders."""
+        overrides = {self.prefix + folder: text for folder, text in texts.items()}
+        if not overrides:
+            return self
+        if not (self._variant and self._variant._overrides == overrides):
+            self._variant = variant = copy(self)
+            variant._overrides, variant._rules, variant._ignored = overrides, {}, {}
+            variant._variant = None
+        return self._variant
+
+    def _rules_of(self, folder: str) -> GitIgnoreSpec:
+        if folder not in self._rules:
+            self._enter(folder)
+            outer, own = self._texts[folder]
+            lines = f"{outer}\n{self._overrides.get(folder, own)}".splitlines()
+            self._rules[folder] = GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
+        return self._rules[folder]
+
     def _enter(self, folder: str) -> None:
         """Reads the folder's rules, and its index if it is a repository or a submodule."""
-        if folder in self._rules:
+        if folder in self._texts:
             return
         if folder:
             self._enter(parent_of(folder))
         place = self._top / folder
-        sources = [place / ".gitignore"]
+        outer = [] if folder else [Path.home() / ".config/git/ignore"]
         if git_dir := self._git_dir(place):
             self._read_index(folder, git_dir)
-            sources.insert(0, git_dir / "info/exclude")
-        if not folder:
-            sources.insert(0, Path.home() / ".config/git/ignore")
-        lines = "\n".join(map(self._text, sources)).splitlines()
-        self._rules[folder] = GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
+            outer.append(git_dir / "info/exclude")
+        self._texts[folder] = "\n".join(map(self._text, outer)), self._text(place / ".gitignore")
 
     def _git_dir(self, place: Path) -> Path | None:
         """In a submodule or a further work tree, .git is a file that names it."""
@@ -77,7 +100,7 @@ class Git:
             for index in filter(isfile, [git_dir / "index", *git_dir.glob("sharedindex.*")]):
                 with index.open("rb") as file:
                     for entry in read_index(file):
-                        name = folder + entry.name.decode(errors="replace")
+                        name = folder + entry.name.decode(errors="surrogateescape")
                         self._track(name + "/" * (entry.mode == _SUBMODULE))
         except Exception:  # A damaged index raises whatever the parser runs into.
             self.unreadable.append(str(git_dir / "index"))
@@ -90,6 +113,10 @@ class Git:
     def _text(self, path: Path) -> str:
         self._stamps[path] = stamp_of(path)
         return path.read_text("utf-8-sig", "replace") if isfile(path) else ""
+
+
+def _is_repository(folder: Path) -> bool:
+    return isfile(folder / ".git") or isfile(folder / ".git/HEAD")
 
 
 def _is_pattern(line: str) -> bool:

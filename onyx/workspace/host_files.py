@@ -9,28 +9,19 @@ from pathlib import Path
 from typing import BinaryIO
 
 from onyx.config.schema import Limits
-from onyx.model import FOLDER, BadRequest, File
+from onyx.model import FOLDER, BadRequest, File, StoredFile
 from onyx.util.units import KIB, MIB, show_size
 from onyx.workspace.roots import locate_file
+from onyx.workspace.spool import Spool
 from onyx.workspace.tree import UNCOPYABLE, Tree, mode_for_copy, open_carefully
 from onyx.workspace.withheld import SECRET, holds_private_key, reason_by_name
 
 
 @dataclass(frozen=True, kw_only=True)
-class HostFile(File):
+class HostFile(StoredFile):
     """A file that has been checked, and is read again as it is sent."""
 
     path: Path
-    length: int
-    md5: str
-
-    @property
-    def size(self) -> int:
-        return self.length
-
-    @property
-    def digest(self) -> str:
-        return self.md5
 
     def blocks(self) -> Iterator[bytes]:
         checksum = hashlib.md5(usedforsecurity=False)
@@ -40,6 +31,10 @@ class HostFile(File):
                 yield block
         if checksum.hexdigest() != self.md5:
             raise BadRequest(f"{self.path} changed while it was being copied. Call again.")
+
+
+class _HoldsKey(Exception):
+    """The file holds a private key."""
 
 
 @dataclass
@@ -62,9 +57,9 @@ def find_host_files(paths: Mapping[str, str], roots: Sequence[Path], limits: Lim
             found.files |= _folder(name, tree)
             found.warnings += tree.warnings(f"the copy of {tree.root}")
         for name, place in singles.items():
-            if not (file := _read(place)):
-                raise BadRequest(f"{place} holds a private key, so it is withheld.")
-            found.files[place.name if name == "." else name] = file
+            found.files[place.name if name == "." else name] = _read(place)
+    except _HoldsKey as error:
+        raise BadRequest(f"{error} holds a private key, so it is withheld.") from None
     except OSError as error:
         raise BadRequest(f"{error.filename} cannot be read: {error.strerror}.") from None
     return found
@@ -86,11 +81,11 @@ def _check_size(sizes: list[int], limits: Limits) -> None:
         )
 
 
-def checked(tree: Tree, path: str) -> HostFile | None:
+def checked(tree: Tree, path: str, spool: Spool | None = None) -> File | None:
     """The file as it is now. One that has to be withheld is noted in the tree instead."""
     try:
-        if file := _read(tree.root / path):
-            return file
+        return _read(tree.root / path, spool)
+    except _HoldsKey:
         tree.withheld[SECRET].append(path)
     except OSError:
         tree.withheld[UNCOPYABLE].append(path)
@@ -105,17 +100,27 @@ def _folder(name: str, tree: Tree) -> dict[str, File]:
     return {f"{name}/": FOLDER} | {f"{name}/{path}": file for path, file in files.items()}
 
 
-def _read(path: Path) -> HostFile | None:
-    """The file as it is now, unless it holds a private key."""
-    checksum, length, seam = hashlib.md5(usedforsecurity=False), 0, b""
+def _read(path: Path, spool: Spool | None = None) -> File:
+    """The file as it is now. In a spool it stays so, whatever the user does to it."""
     with open_carefully(path) as file:
-        for block in _blocks(file, os.fstat(file.fileno()).st_size):
-            if holds_private_key(seam + block):
-                return None
+        mode, size = mode_for_copy(file), os.fstat(file.fileno()).st_size
+        blocks = _without_keys(_blocks(file, size), path)
+        if spool:
+            return spool.store(blocks, size, mode)
+        checksum, length = hashlib.md5(usedforsecurity=False), 0
+        for block in blocks:
             checksum.update(block)
-            length, seam = length + len(block), block[-KIB:]
-        mode = mode_for_copy(file)
+            length += len(block)
     return HostFile(mode=mode, path=path, length=length, md5=checksum.hexdigest())
+
+
+def _without_keys(blocks: Iterator[bytes], path: Path) -> Iterator[bytes]:
+    seam = b""
+    for block in blocks:
+        if holds_private_key(seam + block):
+            raise _HoldsKey(path)
+        seam = block[-KIB:]
+        yield block
 
 
 def _blocks(file: BinaryIO, most: int) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ from onyx.model import MOST_DEPTH, OnDisk, OutputFile, SandboxError
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.log import log
 from onyx.util.units import KIB, MIB, show_size, smallest_first, within
-from onyx.util.words import described, short_list
+from onyx.util.words import described, printable, short_list
 from onyx.workspace.output_dir import OutputFolder
 from onyx.workspace.saving import save_files
 from onyx.workspace.spool import Spool
@@ -30,6 +30,8 @@ class Outputs:
         self.files: dict[str, OutputFile] = {}
         self.pictures: dict[str, OutputFile] = {}
         self.diff: str | None = None
+        self.diff_saved_to: str | None = None
+        self.changed: tuple[str, ...] = ()
         self.remarks: list[str] = []
         self.folder, self._spool = folder, spool
         self._left_behind = defaultdict[str, list[str]](list)
@@ -71,7 +73,7 @@ class Outputs:
     async def collect(self, sandbox: Sandbox, changes: Changes, prefix: str = "") -> None:
         """Copies out what changed. `prefix` goes before each name."""
         figures, files, temporary = (
-            {prefix + name: info for name, info in each.items()}
+            {prefix + printable(name): info for name, info in each.items()}
             for each in (changes.figures, changes.files, changes.temporary)
         )
         left_behind = {
@@ -118,7 +120,8 @@ class Outputs:
                     self._note(f"Not saved in the output directory ({saved.failure})", [name])
         if self._spool and (rest := [name for name in files if name not in stored]):
             wanted = {name: info for name, info in fitting.items() if name not in stored}
-            stored |= await self._spool.keep(sandbox, wanted)
+            spooled = await self._spool.keep(sandbox, wanted)
+            stored |= {name: OnDisk(file.read) for name, file in spooled.items()}
             self._note("Too large or no room, so not kept", (n for n in rest if n not in stored))
         return {
             name: OutputFile(name, info.size, places.get(name), stored.get(name))

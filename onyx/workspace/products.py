@@ -1,10 +1,15 @@
 """Tells what a build or an installer left in a workspace from what a caller wants back."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import PurePosixPath
 
+from onyx.model import digest
+from onyx.sandbox.sandbox import Sandbox
+from onyx.util.units import within
 from onyx.workspace.filter import MARKERS
 from onyx.workspace.project import Project
-from onyx.workspace.tree import parent_of
+from onyx.workspace.transfer import FileInfos, stream_files
+from onyx.workspace.tree import folders_of
 from onyx.workspace.withheld import GENERATED, IGNORED, any_of, is_litter
 
 _FOLDERS = any_of("*.egg-info CMakeFiles .deps .libs autom4te.cache .nyc_output .turbo")
@@ -16,6 +21,7 @@ _IN_A_PROJECT = any_of(
     """
 )
 _IF_IGNORED = any_of("build dist target coverage htmlcov .cache")
+_EMPTY = digest(b"")
 _PROGRAM = b"\x7fELF"
 
 
@@ -26,10 +32,26 @@ class Products:
         self.files: set[str] = set()
         """Those that are known to be products, whatever their names."""
         self._folders: set[str] = set()
+        self._perhaps_moved: set[str] = set()
 
     def folders(self, project: Project | None) -> list[str]:
         """Those that hold nothing else, and so need not be looked into again."""
-        return sorted(self._folders - project.files.keys() if project else self._folders)
+        if not project:
+            return sorted(self._folders)
+        visited = {folder for path in self._perhaps_moved for folder in folders_of(path)}
+        return sorted(self._folders - project.files.keys() - visited)
+
+    def may_be_moved(self, path: str) -> bool:
+        """Whether it came as a file of the project's went, and may be that very file."""
+        return path in self._perhaps_moved
+
+    def find_moves(self, gone: Mapping[str, str | None], new: Mapping[str, str | None]) -> None:
+        """Notes the new files that have the suffix or the content of one that is gone.
+
+        Both give each path's digest. A build's older copy of a deleted file is no move of it.
+        """
+        traits = {trait for path in gone for trait in _traits(path, gone[path])}
+        self._perhaps_moved |= {path for path in new if traits & _traits(path, new[path])}
 
     def find_folders(self, new_paths: Iterable[str], given: Collection[str]) -> None:
         """Notes the folders that a tool has named or marked as its own."""
@@ -43,8 +65,7 @@ class Products:
     def has(self, path: str, project: Project | None) -> bool:
         if project and path in project.files:
             return False
-        folder = path
-        while folder := parent_of(folder):
+        for folder in folders_of(path):
             if folder in self._folders and not (project and folder in project.files):
                 return True
         if is_litter(path) or not project:
@@ -56,5 +77,24 @@ class Products:
         return reason == GENERATED or (reason == IGNORED and any(map(_IF_IGNORED.match, folders)))
 
 
-def is_program(start: bytes) -> bool:
-    return start.startswith(_PROGRAM)
+def _traits(path: str, content: str | None) -> set[str]:
+    """What a moved file is likely to keep. An empty one is known only with its folder."""
+    *folders, name = path.split("/")
+    if ".git" in folders:
+        return set()
+    if content == _EMPTY:
+        return {"/".join([*folders[-1:], name])}
+    suffix = "" if is_litter(path) else PurePosixPath(name).suffix
+    return {content or name, name, suffix or name}
+
+
+async def programs_among(sandbox: Sandbox, files: FileInfos) -> list[str]:
+    """Those that a linker has made. Their names do not tell."""
+    executable = {path: info for path, info in files.items() if info.executable}
+    starts = dict[str, bytes]()
+
+    def keep_start(path: str, data: bytes) -> None:
+        starts[path] = (starts.get(path, b"") + data[:8])[:8]
+
+    await stream_files(sandbox, within(executable, sandbox.spec.container.disk), keep_start)
+    return [path for path, start in starts.items() if start.startswith(_PROGRAM)]

@@ -1,6 +1,10 @@
 """A snapshot of a directory on the host, which is only ever read and is never held in memory."""
 
 import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from copy import copy
+from os.path import lexists
 from pathlib import Path
 
 from onyx.config.schema import Limits
@@ -8,24 +12,31 @@ from onyx.model import BadRequest, File
 from onyx.util.units import show_size
 from onyx.workspace.filter import Filter, is_source
 from onyx.workspace.git import Git
-from onyx.workspace.host_files import HostFile, checked
-from onyx.workspace.tree import Stamp, Tree, parent_of
-from onyx.workspace.withheld import GENERATED, SECRET, has_secret_name, is_litter
+from onyx.workspace.host_files import checked
+from onyx.workspace.spool import Spool
+from onyx.workspace.tree import Stamp, Tree, folders_of, parent_of, stamp_of
+from onyx.workspace.withheld import GENERATED, IGNORED, SECRET, has_secret_name, is_litter
 
 
 class Project:
+    """Its files are copies, so that a merge has its base after the user has saved over one."""
+
     def __init__(self, root: Path, limits: Limits, earlier: "Project | None" = None) -> None:
         """Walks the tree, so it belongs in a thread. It reads only what `earlier` has not."""
         self._git: Git = earlier._git if earlier and earlier._git.is_current else Git(root)
-        self.root, self._filter, began = root, Filter(root, self._git), time.time_ns()
-        tree = Tree(root, self._filter.reason)
+        self._rules, self._filter = self._git, Filter(root, self._git)
+        self.root, self.limits, began = root, limits, time.time_ns()
+        self.prefix = self._git.prefix
+        self.spool: Spool = earlier.spool if earlier else Spool()
+        judged = earlier._settled if earlier and earlier._git is self._git else {}
+        tree = Tree(root, lambda path: None if path in judged else self._filter.reason(path))
         _check_size(tree, limits)
         self.files: dict[str, File] = dict(tree.skeleton)
         """A folder's path ends with a slash."""
-        self._settled: dict[str, tuple[Stamp, HostFile]] = {}
+        self._settled: dict[str, tuple[Stamp, File]] = {}
         for path, stamp in tree.stamps.items():
             then, known = earlier._settled.get(path, (None, None)) if earlier else (None, None)
-            if file := known if then == stamp else checked(tree, path):
+            if file := known if then == stamp else checked(tree, path, self.spool):
                 self.files[path] = file
                 if stamp.is_settled(began):
                     self._settled[path] = stamp, file
@@ -35,19 +46,62 @@ class Project:
         ]
         self._held_back = {path: why for why, paths in tree.withheld.items() for path in paths}
 
+    def with_rules(self, texts: Mapping[str, str]) -> "Project":
+        """The same, but that new files are judged by these .gitignore files, by folder."""
+        if (rules := self._git.with_rules(texts)) is self._rules:
+            return self
+        other = copy(self)
+        other._rules, other._filter = rules, Filter(self.root, rules)
+        return other
+
+    def is_current(self, paths: Iterable[str]) -> bool:
+        """Whether the host is sure to have at these paths what it had."""
+        return all(map(self._is_current, paths))
+
     def withholds(self, path: str) -> str | None:
         """Why a file of this name would have been kept out of the copy, if it would."""
         if path in self.files:
             return None
-        step = path
-        while step and step not in self._held_back:
-            step = parent_of(step)
-        return self._held_back.get(step) or self._filter.reason(path)
+        held = self._why_held_back(path)
+        if held and held != IGNORED:
+            return held
+        return self._filter.reason(path) or (held if self.holds_back(path) else None)
+
+    def holds_back(self, path: str) -> bool:
+        """Whether the host has something at this path that is not in the copy."""
+        return bool(self._why_held_back(path)) and lexists(self.root / path)
+
+    def is_in_the_way(self, path: str) -> bool:
+        """Whether a new file's place would be taken, even with all the copied files gone."""
+        if self.holds_back(path) or any(each[:-1] in self._held_back for each in folders_of(path)):
+            return True
+        try:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                (self.root / path).lstat()
+        except OSError:  # A loop of links, or a name that the host does not allow.
+            return True
+        if (folder := f"{path}/") not in self.files:
+            return folder in self._held_back
+        inside = {each for each in self.files if each.startswith(folder)}
+        empty = {each for each in inside if each.endswith("/")} - set(map(parent_of, inside))
+        return bool(empty - {folder}) or any(each.startswith(folder) for each in self._held_back)
 
     def may_be_work(self, path: str) -> bool:
         """Whether a new file is withheld only for its folder's name, and git would show it."""
-        is_plain = not (has_secret_name(path) or is_litter(path) or self._git.ignores(path))
-        return is_plain and is_source(path) and self.withholds(path) in (SECRET, GENERATED)
+        if not is_source(path) or has_secret_name(path) or is_litter(path):
+            return False
+        return not self._rules.ignores(path) and self.withholds(path) in (SECRET, GENERATED)
+
+    def _is_current(self, path: str) -> bool:
+        if path in self.files:
+            return path in self._settled and self._settled[path][0] == stamp_of(self.root / path)
+        new = [path, *(each[:-1] for each in folders_of(path) if each not in self.files)]
+        return bool(self._why_held_back(path)) or not lexists(self.root / new[-1])
+
+    def _why_held_back(self, path: str) -> str | None:
+        """The reason for the path, or for a folder above it, or for a file in that one's place."""
+        places = [path, *(name for each in folders_of(path) for name in (each, each[:-1]))]
+        return next(filter(None, map(self._held_back.get, places)), None)
 
 
 def _check_size(tree: Tree, limits: Limits) -> None:

@@ -1,16 +1,19 @@
-"""Keeps large files for the library, on disk and for as long as their results are wanted.
+"""Keeps files on disk for as long as they are wanted: a project's, and the library's large ones.
 
 The temporary files have no names, so that none is left however the program ends. Each holds a
-descriptor instead, and so many results share one.
+descriptor instead, and so many files share one.
 """
 
+import hashlib
 import mmap
 import tempfile
+import threading
 import weakref
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
-from onyx.model import FileInfo, OnDisk
+from onyx.model import File, StoredFile, Unavailable
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.units import MIB
 from onyx.workspace.transfer import FileInfos, stream_files
@@ -24,32 +27,56 @@ class _Segment:
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()
         self.size = 0
 
     def reserve(self, size: int) -> int:
         """Sets a part aside, so that runs can write side by side, and gives its start."""
-        self.size += size
-        return self.size - size
+        with self._lock:
+            self.size += size
+            return self.size - size
 
     def write(self, at: int, data: bytes) -> None:
-        self._file.seek(at)
-        while data:
-            data = data[self._file.write(data) :]
+        with self._lock:
+            self._file.seek(at)
+            while data:
+                data = data[self._file.write(data) :]
 
     def read(self, at: int, size: int) -> bytes:
         """Reads by mapping, since threads and forked children share the file's position."""
-        if not size:
-            return b""
         with mmap.mmap(self._file.fileno(), at + size, access=mmap.ACCESS_READ) as content:
             return content[at:]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpooledFile(StoredFile):
+    segment: _Segment = field(compare=False)
+    start: int = field(compare=False)
+
+    def blocks(self) -> Iterator[bytes]:
+        for at in range(0, self.length, MIB):
+            yield self.segment.read(self.start + at, min(MIB, self.length - at))
 
 
 class Spool:
     def __init__(self) -> None:
         self._latest: Callable[[], _Segment | None] = lambda: None
 
-    async def keep(self, sandbox: Sandbox, files: FileInfos) -> dict[str, OnDisk]:
-        """Copies the files, in their order, and returns those that the disk had room for."""
+    def store(self, blocks: Iterable[bytes], most: int, mode: int = File.mode) -> File:
+        """Keeps the blocks, which hold no more than `most` bytes."""
+        with _needing_room():
+            segment = self._segment_for(most)
+        start, length, checksum = segment.reserve(most), 0, hashlib.md5(usedforsecurity=False)
+        for block in blocks:
+            with _needing_room():
+                segment.write(start + length, block)
+            length += len(block)
+            checksum.update(block)
+        md5 = checksum.hexdigest()
+        return SpooledFile(mode=mode, length=length, md5=md5, segment=segment, start=start)
+
+    async def keep(self, sandbox: Sandbox, files: FileInfos) -> dict[str, File]:
+        """Copies a sandbox's files in order, and returns those that the disk had room for."""
         try:
             segment = self._segment_for(sum(info.size for info in files.values()))
         except OSError:
@@ -64,11 +91,15 @@ class Spool:
                 failed.add(name)
             ends[name] += len(data)
 
-        def on_disk(name: str, info: FileInfo) -> OnDisk:
-            return OnDisk(partial(segment.read, starts[name], info.size))
+        def kept(name: str) -> File:
+            info = files[name]
+            mode, md5 = 0o755 if info.executable else 0o644, info.digest or ""
+            return SpooledFile(
+                mode=mode, length=info.size, md5=md5, segment=segment, start=starts[name]
+            )
 
         whole = await stream_files(sandbox, files, append)
-        return {name: on_disk(name, files[name]) for name in whole if name not in failed}
+        return {name: kept(name) for name in whole if name not in failed}
 
     def _segment_for(self, size: int) -> _Segment:
         if size >= _SEGMENT_BYTES / 2:  # Shared, it would stay for as long as any small one does.
@@ -78,3 +109,14 @@ class Spool:
             segment = _Segment()
             self._latest = weakref.ref(segment)
         return segment
+
+
+@contextmanager
+def _needing_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(
+            f"Onyx cannot write to the host's temporary folder: {error.strerror}. "
+            "Make room there, or name another in TMPDIR."
+        ) from None

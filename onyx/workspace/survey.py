@@ -8,11 +8,15 @@ from onyx.sandbox.listing import Listing
 from onyx.sandbox.protocol import NOTES, TMP
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import in_thread
-from onyx.util.units import smallest_first, within
+from onyx.util.units import MIB, smallest_first, within
+from onyx.workspace.project import Project
 from onyx.workspace.temporary import made_for_the_user
-from onyx.workspace.transfer import FileInfos
+from onyx.workspace.transfer import FileInfos, copy_to_memory
+from onyx.workspace.tree import name_of, parent_of
+from onyx.workspace.withheld import is_litter
 
 _MANY = 200  # With fewer files, reading them all takes no time worth saving.
+_RULES, _RULES_BYTES = ".gitignore", MIB
 
 KnownDigest = Callable[[str, FileInfo], str | None]
 """Gives the digest of a file of the workspace, if that is sure not to have changed."""
@@ -28,9 +32,12 @@ class Survey:
     """What the launcher left for the host, by name."""
     others: set[str] = field(default_factory=set)
     """The workspace's links and special files."""
+    links: dict[str, str | None] = field(default_factory=dict)
+    """Each link's stamp."""
     too_deep: set[str] = field(default_factory=set)
     unreadable: set[str] = field(default_factory=set)
-    complete: bool = True
+    complaint: str = ""
+    """Why some files may be missing here."""
 
 
 async def survey(sandbox: Sandbox, skipped: Sequence[str], known_digest: KnownDigest) -> Survey:
@@ -55,6 +62,20 @@ async def survey(sandbox: Sandbox, skipped: Sequence[str], known_digest: KnownDi
     return found
 
 
+async def own_rules(sandbox: Sandbox, project: Project, files: FileInfos) -> dict[str, str]:
+    """The text of each .gitignore that the sandbox has added, edited or deleted, by folder."""
+    ours = {path: info.digest for path, info in files.items() if name_of(path) == _RULES}
+    hosts = {path: file.digest for path, file in project.files.items() if name_of(path) == _RULES}
+    differ = [
+        path
+        for path in ours | hosts
+        if ours.get(path) != hosts.get(path) and (path in hosts or not is_litter(path))
+    ]
+    wanted = within({path: files[path] for path in differ if path in files}, _RULES_BYTES)
+    texts = await copy_to_memory(sandbox, wanted)
+    return {parent_of(path): texts.get(path, b"").decode("utf-8-sig", "replace") for path in differ}
+
+
 def _by_place(listing: Listing, root: str, known_digest: KnownDigest) -> Survey:
     files = _under(root, listing.files)
     others = {path.removeprefix(root) for path in listing.others if path.startswith(root)}
@@ -68,7 +89,9 @@ def _by_place(listing: Listing, root: str, known_digest: KnownDigest) -> Survey:
         for path, info in files.items():
             info.digest = known_digest(path, info)
     notes = _under(f"{NOTES}/", listing.files)
-    return Survey(files, temporary, notes, others - too_deep, too_deep, complete=listing.complete)
+    others -= too_deep
+    links = {path: listing.links[root + path] for path in others if root + path in listing.links}
+    return Survey(files, temporary, notes, others, links, too_deep, complaint=listing.complaint)
 
 
 def _under(folder: str, files: FileInfos) -> FileInfos:

@@ -1,57 +1,65 @@
-"""Brings a session's copy of a project up to date with the host."""
+"""Brings a session's copy of a project up to date with the host, and keeps its own edits."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from onyx.model import File, FileInfo
+from onyx.model import File
 from onyx.sandbox.protocol import TMP
 from onyx.util.background import in_thread
-from onyx.util.units import MIB, within
 from onyx.util.words import short_list
+from onyx.workspace.edits import find_edits
+from onyx.workspace.history import History, version_of
+from onyx.workspace.libgit import GitFailed, merge
 from onyx.workspace.project import Project
 from onyx.workspace.temporary import ASIDE
-from onyx.workspace.transfer import copy_to_memory
-from onyx.workspace.tree import parent_of
+from onyx.workspace.tree import folders_of
 from onyx.workspace.withheld import SECRET
 from onyx.workspace.workspace import Workspace
 
 _ASIDE = f"{TMP}/{ASIDE}"
+
+_Wanted = dict[str, File | None]
+"""What the workspace is to have at each path."""
 
 
 @dataclass
 class _Update:
     write: dict[str, File] = field(default_factory=dict)
     remove: list[str] = field(default_factory=list)
-    conflicts: list[str] = field(default_factory=list)
-    """Paths that both sides have changed, and not in the same way."""
+    displaced: list[str] = field(default_factory=list)
+    """The session's files that give way to a file or a folder of the host's."""
 
 
-async def follow_host(workspace: Workspace, now: Project) -> list[str]:
-    """Sends what has changed on the host, and warns of what that overrides or withholds.
+async def follow_host(workspace: Workspace, now: Project) -> tuple[list[str], list[str]]:
+    """Merges in what has changed on the host. Returns warnings, and the paths in conflict.
 
-    The host wins, since the user's tree is what gets tested and what the diff has to fit.
+    In a conflict the host wins, since the user's tree is what the diff has to fit.
     """
-    update = await in_thread(_compare, workspace, now)
-    overridden = {
-        path: workspace.known[path] for path in update.conflicts if path in workspace.known
-    }
-    kept = await copy_to_memory(workspace.sandbox, within(overridden, 32 * MIB))
-    if kept:
-        await workspace.sandbox.write({_ASIDE + path: File(text) for path, text in kept.items()})
-    await workspace.remove(update.remove)
-    await workspace.add(update.write)
-    told = workspace.project.warnings if workspace.project else []
-    workspace.project, news = (
-        now,
-        [each for each in now.warnings if each not in told and SECRET in each],
-    )
-    if not update.conflicts:
-        return news
-    return [
-        *news,
-        "Changed both on the host and in the session, and the host's version was kept: "
-        f"{short_list(update.conflicts, 30)}." + f" The session's is in {_ASIDE}." * bool(kept),
-    ]
+    then = workspace.project
+    assert then
+    changed = await in_thread(_changed_on_host, then, now)
+    wanted, conflicts = await _merged(workspace, then, now, changed)
+    if changed:
+        update = await in_thread(_update_for, workspace, now, wanted, changed)
+        conflicts = sorted({*conflicts, *update.displaced})
+        if aside := await workspace.read(conflicts):
+            await workspace.sandbox.write({_ASIDE + path: file for path, file in aside.items()})
+        await workspace.remove(update.remove)
+        await workspace.add(update.write)
+    for path in changed:
+        workspace.history.catch_up(path, now.files.get(path))
+    workspace.project = now
+
+    warnings = [each for each in now.warnings if each not in then.warnings and SECRET in each]
+    if conflicts:
+        where = f" The session's is in {_ASIDE}." if aside else ""
+        warnings.append(
+            "Changed both on the host and in the session, and the host's version was kept: "
+            f"{short_list(conflicts, 30)}.{where}"
+        )
+    return warnings, conflicts
 
 
 async def session_edits(
@@ -59,53 +67,109 @@ async def session_edits(
 ) -> dict[str, File | None]:
     """Reads the wanted files that the session alone has changed. None is a deletion."""
     before, after = (each.files if each else {} for each in (workspace.project, now))
-    own = {
-        path: workspace.known.get(path)
+    own = [
+        path
         for path in filter(wanted, sorted({*before, *workspace.known}))
-        if _same(before.get(path), after.get(path))
-        and not (is_copy(workspace.known.get(path), before.get(path)) or workspace.ignores(path))
+        if before.get(path) == after.get(path)
+        and not (workspace.has(path, before.get(path)) or workspace.ignores(path))
+    ]
+    read = await workspace.read(own)
+    return {path: read.get(path) for path in own}
+
+
+def _changed_on_host(then: Project, now: Project) -> list[str]:
+    """What is still there, but withheld from now on, has not changed."""
+    before, after = then.files, now.files
+    gone = [path for path in before.keys() - after.keys() if not now.holds_back(path)]
+    new = [p for p, file in after.items() if (old := before.get(p)) is not file and old != file]
+    return sorted(gone + new)
+
+
+async def _merged(
+    workspace: Workspace, then: Project, now: Project, changed: list[str]
+) -> tuple[_Wanted, list[str]]:
+    """What the workspace is to have, and the conflicts. Git is asked only if both sides differ."""
+    paths = [path for path in changed if not path.endswith("/")]
+    theirs: _Wanted = {path: now.files.get(path) for path in paths}
+    base = {p: workspace.history.base(p, then.files.get(p), theirs[p]) for p in paths}
+    news = {
+        path: file for path, file in theirs.items() if version_of(file) != version_of(base[path])
     }
-    present = {path: info for path, info in own.items() if info}
-    read = await copy_to_memory(workspace.sandbox, within(present, 32 * MIB))
-    return {path: File(read[path]) if path in read else None for path in own}
+    contested = [
+        path
+        for path, file in news.items()
+        if not (workspace.has(path, base[path]) or workspace.has(path, file))
+    ]
+    if not contested:
+        return news, []
+
+    # The other changes of both sides go along, since they may be where a file was moved to.
+    edits = await in_thread(find_edits, workspace, then)
+    untouched = {path: then.files.get(path) for path in [*edits.changed, *edits.if_moved]}
+    base, theirs = untouched | base, untouched | theirs
+    ours = await workspace.read(base)
+    if all(path in ours or not workspace.version(path) for path in base):
+        with suppress(GitFailed):
+            files, conflicts = await in_thread(_merge, workspace.history, base, ours, theirs)
+            return {p: (theirs if p in conflicts else files).get(p) for p in base}, conflicts
+    return news, contested
 
 
-def is_copy(info: FileInfo | None, file: File | None) -> bool:
-    """Whether the sandbox has the same regular file as the host, or neither has one."""
-    if not (info and file and file.kind == "file"):
-        return not info and not (file and file.kind == "file")
-    same = info.size == file.size and info.digest in (None, file.digest)
-    return same and info.executable == file.executable
+def _merge(
+    history: History, base: _Wanted, ours: dict[str, File], theirs: _Wanted
+) -> tuple[dict[str, File], list[str]]:
+    """Tries a conflict again from a later base, if the user has applied a diff and edited on."""
+    files, conflicts = merge(_present(base), ours, _present(theirs))
+    later = _present({path: history.nearest(path, base[path], theirs[path]) for path in conflicts})
+    if not later:
+        return files, conflicts
+    for path, file in _present({path: theirs[path] for path in later}).items():
+        if path in ours and _is_all_crlf(file):  # `git apply` may have changed the line ends.
+            later[path], ours[path] = _with_crlf(later[path]), _with_crlf(ours[path])
+    return merge(_present(base) | later, ours, _present(theirs))
 
 
-def _compare(workspace: Workspace, now: Project) -> _Update:
-    assert workspace.project
-    before, known, update = workspace.project.files, workspace.known, _Update()
-    for path in sorted(before.keys() | now.files.keys()):
-        old, new, ours = before.get(path), now.files.get(path), known.get(path)
-        if _same(old, new):
+def _is_all_crlf(file: File) -> bool:
+    content = file.read()
+    return b"\0" not in content and 0 < content.count(b"\r\n") == content.count(b"\n")
+
+
+def _with_crlf(file: File) -> File:
+    return File(re.sub(rb"\r?\n", b"\r\n", file.read()), file.mode) if file.size else file
+
+
+def _update_for(workspace: Workspace, now: Project, wanted: _Wanted, changed: list[str]) -> _Update:
+    """The writes and removals that get there. A file and a folder of one name cannot both stay."""
+    todo = {path: file for path, file in wanted.items() if not workspace.has(path, file)}
+    write, gone = _present(todo), {path for path, file in todo.items() if not file}
+    staying = {*workspace.known, *workspace.links, *write} - gone
+    hosts = {path for path in write if path in now.files}
+    hosts_folders = _folders(hosts)
+    displaced = {
+        path
+        for path in (staying - hosts if any(not workspace.version(p) for p in write) else ())
+        if f"{path}/" in hosts_folders or any(each[:-1] in hosts for each in folders_of(path))
+    }
+    staying -= displaced
+    write = {path: file for path, file in write.items() if path in staying}
+    remove = gone | displaced | {f"{path}/" for path in write if not workspace.version(path)}
+
+    folders = [path for path in changed if path.endswith("/")]
+    in_use = _folders(p for p in staying if not workspace.ignores(p)) if folders else set()
+    for folder in folders:
+        if any(each[:-1] in staying for each in [folder, *folders_of(folder)]):
             continue
-        if not (is_copy(ours, old) or is_copy(ours, new)):
-            update.conflicts.append(path)
-        if not new:
-            update.remove.append(path)
-        elif not (ours and is_copy(ours, new)):
-            update.write[path] = new
-
-    # A file and a folder of one name cannot both stay. Any other folder stays for what it holds.
-    gone = set(update.remove)
-    for path in [each for each in known if each not in gone and each not in now.files]:
-        folders, folder = [], path
-        while folder := parent_of(folder):
-            folders.append(folder)
-        if clash := {f"{path}/", *(each[:-1] for each in folders)} & update.write.keys():
-            update.conflicts.append(path)
-            gone |= {each[:-1] if each.endswith("/") else f"{each}/" for each in clash}
-        elif not workspace.ignores(path):
-            gone -= set(folders)
-    update.remove = sorted(gone)
-    return update
+        if folder in now.files:
+            write[folder] = now.files[folder]
+        elif folder not in in_use:
+            remove.add(folder)
+    work = [path for path in displaced if not workspace.ignores(path)]
+    return _Update(dict(sorted(write.items())), sorted(remove), work)
 
 
-def _same(one: File | None, other: File | None) -> bool:
-    return one is other or one == other
+def _present(files: _Wanted) -> dict[str, File]:
+    return {path: file for path, file in files.items() if file}
+
+
+def _folders(paths: Iterable[str]) -> set[str]:
+    return {folder for path in paths for folder in folders_of(path)}

@@ -1,20 +1,22 @@
 """Lists a folder on the host, without what is to stay there."""
 
 import os
+import posixpath
 import re
 import stat
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from onyx.model import FOLDER, MOST_DEPTH, BadRequest, File, link_to
+from onyx.model import FOLDER, MOST_DEPTH, BadRequest, File
 from onyx.util.words import short_list
 
 UNCOPYABLE = "links that lead outside, special or unreadable files"
 
-_ODD_NAME = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_HALF_A_PAIR = re.compile(r"[\ud800-\udfff]")  # Of UTF-16. Windows allows that in a name.
 # A link or a pipe may have taken the file's place since it was listed.
 _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
@@ -35,6 +37,12 @@ class Stamp(NamedTuple):
         """Whether a later write would get another time. Some file systems count whole seconds."""
         latest = max(self.modified, self.changed)
         return now - latest > (2 * 10**9 if latest % 10**9 == 0 else 10**8)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostLink(File):
+    on_host: str
+    """Its target there, which a patch has to name."""
 
 
 class Tree:
@@ -78,7 +86,7 @@ class Tree:
             return
         for name, status in sorted(children.items()):
             path = folder + name + "/" * stat.S_ISDIR(status.st_mode)
-            if _ODD_NAME.search(name):
+            if sys.platform == "win32" and _HALF_A_PAIR.search(name):
                 self.withheld[UNCOPYABLE].append(ascii(path))
             elif reason := self._reason(path):
                 self.withheld[reason].append(path)
@@ -87,13 +95,32 @@ class Tree:
             elif not (target := Path(os.path.realpath(self.root / path))).is_relative_to(self.root):
                 self.withheld[UNCOPYABLE].append(path)
             elif stat.S_ISLNK(status.st_mode) or target != self.root / path:  # Or a junction.
-                relative = os.path.relpath(target, self.root / folder)
-                self.skeleton[path.removesuffix("/")] = link_to(Path(relative).as_posix())
+                self.skeleton[path.removesuffix("/")] = self._link(path, target)
             elif stat.S_ISDIR(status.st_mode):
                 self.skeleton[path] = FOLDER
                 yield from self._walk(path)
             else:
                 self.withheld[UNCOPYABLE].append(path)
+
+    def _link(self, path: str, place: Path) -> HostLink:
+        """The link as it is written, unless that way to its place would fail in a copy."""
+        folder = parent_of(path)
+        written = os.readlink(self.root / path).replace(os.sep, "/")  # noqa: PTH115
+        climbs_out = posixpath.normpath(folder + written).split("/")[0] == ".."
+        if climbs_out or Path(written).anchor:
+            relative = os.path.relpath(place, self.root / folder).replace(os.sep, "/")
+            return HostLink(kind="link", link=relative, on_host=written)
+        return HostLink(kind="link", link=written, on_host=written)
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def folders_of(path: str) -> Iterator[str]:
+    """Those that it is in, from the nearest outward."""
+    while path := parent_of(path):
+        yield path
 
 
 def parent_of(path: str) -> str:
@@ -115,8 +142,8 @@ def open_carefully(path: Path) -> BinaryIO:
 def mode_for_copy(file: BinaryIO) -> int:
     """The mode that keeps the file executable if it is. Windows has no mark for that."""
     if sys.platform == "win32":
-        file.seek(0)
         runs = file.read(2) == b"#!"
+        file.seek(0)
     else:
         runs = bool(os.fstat(file.fileno()).st_mode & stat.S_IXUSR)
     return 0o755 if runs else 0o644

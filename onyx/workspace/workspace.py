@@ -1,17 +1,22 @@
 """The host's record of a sandbox's files, against which changes are found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from onyx.model import BadRequest, DriverRefused, File, FileInfo, digest
+from onyx.model import BadRequest, File, FileInfo, link_to
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import in_thread
 from onyx.util.units import show_size, within
+from onyx.workspace.history import History, Version, version_of
 from onyx.workspace.host_files import HostFile
-from onyx.workspace.products import Products, is_program
+from onyx.workspace.links import Links
+from onyx.workspace.products import Products, programs_among
 from onyx.workspace.project import Project
-from onyx.workspace.survey import Survey, survey
-from onyx.workspace.transfer import FileInfos, stream_files
+from onyx.workspace.source import Source
+from onyx.workspace.spool import Spool
+from onyx.workspace.survey import Survey, own_rules, survey
+from onyx.workspace.transfer import FileInfos
+from onyx.workspace.tree import folders_of
 
 
 @dataclass
@@ -49,19 +54,49 @@ class Workspace:
         """The paths that came from `files`."""
         self.built: set[str] = set()
         """The paths that a compiler wrote."""
-        self._products = Products()
-        self.links: set[str] = set()
+        self.links = Links()
+        self.unseen: set[str] = set()
+        """The files that could not be read, or are too deep."""
+        self.complaint = ""
+        """Why the last listing was not complete."""
+        self.source, self.products, self.history = Source(sandbox), Products(), History()
         self._temporary: FileInfos = {}
-        self._too_deep: set[str] = set()
+        self._spool = Spool()
         self._root = f"{sandbox.spec.container.workdir}/"
         self._disk = sandbox.spec.container.disk
-        self._source, self._source_digest, self._may_rewrite_source = "", "", False
 
     @property
     def taken(self) -> set[str]:
         """The paths that exist, and the folders at the top that they are in."""
         paths = {*self.known, *self.links}
         return paths | {path.partition("/")[0] for path in paths}
+
+    def version(self, path: str) -> Version | None:
+        """What is at the path, if that is a file or a link."""
+        if info := self.known.get(path):
+            return Version(False, info.digest, info.executable)
+        return self.links.version(path)
+
+    def has(self, path: str, file: File | None) -> bool:
+        """Whether just this file or link is at the path. For None, whether neither is."""
+        return self.version(path) == version_of(file)
+
+    async def read(self, paths: Iterable[str]) -> dict[str, File]:
+        """Copies of the files and links at these paths, as far as they can be read."""
+        own = self.project.files if self.project else {}
+        found, wanted = dict[str, File](), dict[str, FileInfo]()
+        for path in paths:
+            if not ((version := self.version(path)) and version.content):
+                continue
+            if self.has(path, own.get(path)):
+                found[path] = own[path]
+            elif offered := self.history.copy_of(path, version):
+                found[path] = offered
+            elif version.is_link:
+                found[path] = link_to(version.content)
+            else:
+                wanted[path] = self.known[path]
+        return found | await self._spool.keep(self.sandbox, within(wanted, self._disk))
 
     async def add_given(self, files: Mapping[str, File]) -> None:
         self._check_room(files)
@@ -77,18 +112,11 @@ class Workspace:
         """Removes files, and folders with all that is in them. A folder's path ends in a slash."""
         if paths:
             await self.sandbox.remove_files([self._root + path.rstrip("/") for path in paths])
-            gone, folders = set(paths), tuple(path for path in paths if path.endswith("/"))
-            gone |= {path for path in [*self.known, *self.links] if path.startswith(folders)}
+            gone = {path.rstrip("/") for path in paths}
+            present = [*self.known, *self.links]
+            gone |= {p for p in present if any(each[:-1] in gone for each in folders_of(p))}
             self.known = {path: info for path, info in self.known.items() if path not in gone}
-            self.links -= gone
-
-    async def add_source(self, name: str, code: str, mode: int) -> None:
-        self._source, self._source_digest = name, digest(code.encode())
-        self._may_rewrite_source = name in code
-        try:
-            await self.sandbox.write_source(name, code, mode)
-        except DriverRefused:  # The workspace is full, and this call may be the one to clear it.
-            await self.sandbox.link_source(name, code, mode)
+            self.links.forget(gone)
 
     async def changes(self, *, built: bool = False, remember: bool = True) -> Changes:
         """Finds what has changed since it was last asked.
@@ -97,29 +125,28 @@ class Workspace:
         """
         if not self.sandbox.alive:
             return Changes(complete=False)
-        if self.sandbox.has_files or self._may_rewrite_source:
-            skipped = self._products.folders(self.project)
-            found = await survey(self.sandbox, skipped, self._unchanged_digest)
+        if self.project or self.sandbox.has_files or self.source.is_named_in_code:
+            found = await self._survey(self.products.folders(self.project))
             changes = await in_thread(self._compare, found)
             await self._drop_programs(changes)
         else:
             changes = self._compare(found := Survey())
         if remember:
             self._remember(found)
+            if self.project:
+                await self.links.read_targets(self.sandbox, self._may_be_in_diff)
         if built:
             self.built |= changes.files.keys()
         return changes
 
     def ignores(self, path: str) -> bool:
         """Whether it is a cache or a build's output, which nobody wants back."""
-        return self._products.has(path, self.project)
-
-    def in_a_tools_folder(self, path: str) -> bool:
-        return path.startswith(tuple(self._products.folders(self.project)))
+        return self.products.has(path, self.project)
 
     async def reset(self, *, launch: bool) -> None:
         """Readies it for another call. The last one's source goes, unless it was overwritten."""
-        await self.sandbox.reset("" if self._source in self.known else self._source, launch=launch)
+        name = self.source.name
+        await self.sandbox.reset("" if name in self.known else name, launch=launch)
 
     def _check_room(self, files: Mapping[str, File]) -> None:
         """Refuses the host's files before any is sent, if they cannot fit beside what is here."""
@@ -131,31 +158,39 @@ class Workspace:
                 "free. The operator raises `disk` under [limits] in images.toml."
             )
 
+    async def _survey(self, skipped: list[str]) -> Survey:
+        """In a project, it also notes what may have been moved, and the sandbox's ignore rules."""
+        found = await survey(self.sandbox, skipped, self._unchanged_digest)
+        self.source.see_notes(found.notes)
+        if not (project := self.project):
+            return found
+        missing = {*self.known, *self.links} - found.files.keys() - found.others
+        if gone := [p for p in missing if p in project.files or self.products.may_be_moved(p)]:
+            if skipped:
+                return await self._survey([])
+            new = [*_changed(found.files, self.known), *found.others.difference(self.links)]
+            self.products.find_moves(_digests(gone, self.known), _digests(new, found.files))
+        self.project = project.with_rules(await own_rules(self.sandbox, project, found.files))
+        return found
+
     async def _drop_programs(self, changes: Changes) -> None:
-        """Leaves out the programs that a project's build has linked. Their names do not tell."""
-        if not self.project:
-            return
-        own, starts = self.project.files, dict[str, bytes]()
-        new = {path: info for path, info in changes.files.items() if path not in own}
-        executable = within(
-            {path: info for path, info in new.items() if info.executable}, self._disk
-        )
+        """Leaves out the programs that a project's build has linked."""
+        if self.project:
+            new = {p: info for p, info in changes.files.items() if p not in self.project.files}
+            for path in await programs_among(self.sandbox, new):
+                self.products.files.add(path)
+                del changes.files[path]
 
-        def keep_start(path: str, data: bytes) -> None:
-            starts[path] = (starts.get(path, b"") + data[:8])[:8]
-
-        await stream_files(self.sandbox, executable, keep_start)
-        for path in filter(lambda path: is_program(starts[path]), starts):
-            self._products.files.add(path)
-            del changes.files[path]
+    def _may_be_in_diff(self, path: str) -> bool:
+        return self.products.may_be_moved(path) or not self.ignores(path)
 
     def _record(self, files: Mapping[str, File]) -> None:
+        self.links.forget(files)
         for path, file in files.items():
             if file.kind == "link":
-                self.links.add(path)
+                self.links.add(path, file.link)
                 self.known.pop(path, None)
             elif file.kind == "file":
-                self.links.discard(path)
                 self.known[path] = FileInfo.of(self._root + path, file)
 
     def _unchanged_digest(self, path: str, info: FileInfo) -> str | None:
@@ -170,32 +205,37 @@ class Workspace:
         return known.digest if is_projects or self.ignores(path) else None
 
     def _compare(self, found: Survey) -> Changes:
-        found.files = {p: info for p, info in found.files.items() if not self._is_source(p, info)}
+        found.files = {
+            path: info
+            for path, info in found.files.items()
+            if not self.source.is_at(path, info, is_new=path not in self.known)
+        }
+        found.others.discard(self.source.name)
         changed = _changed(found.files, self.known)
-        self._products.find_folders(changed, self.given)
+        self.products.find_folders(changed, self.given)
         files = {path: info for path, info in changed.items() if not self.ignores(path)}
-        others = found.others - self.links - {self._source}
+        others = found.others.difference(self.links, found.links if self.project else ())
         return Changes(
             files,
             _further(_changed(found.temporary, self._temporary), files),
             found.notes,
             sorted(path for path in others if not self.ignores(path)),
-            sorted(found.too_deep - self._too_deep),
+            sorted(found.too_deep - self.unseen),
             sorted(path for path in found.unreadable if not self.ignores(path)),
-            found.complete,
+            not found.complaint,
         )
 
     def _remember(self, found: Survey) -> None:
-        unseen = found.unreadable & self.known.keys() if found.complete else self.known
-        self.known = {path: self.known[path] for path in unseen} | found.files
-        self.links = (self.links | found.others - {self._source}) - found.files.keys()
-        self._temporary, self._too_deep = found.temporary, found.too_deep
+        kept = self.known if found.complaint else found.unreadable & self.known.keys()
+        self.known = {path: self.known[path] for path in kept} | found.files
+        self.links.forget(found.files if found.complaint else set(self.links) - found.others)
+        self.links.see(found.others, found.links)
+        self._temporary, self.complaint = found.temporary, found.complaint
+        self.unseen = found.too_deep | found.unreadable - found.temporary.keys()
 
-    def _is_source(self, path: str, info: FileInfo) -> bool:
-        """Whether it is the call's source, to which a launcher may have given another suffix."""
-        stem = self._source.rpartition(".")[0]
-        named = path == self._source or (path.startswith(f"{stem}.") and path not in self.known)
-        return named and info.digest == self._source_digest
+
+def _digests(paths: Iterable[str], files: FileInfos) -> dict[str, str | None]:
+    return {path: files[path].digest if path in files else None for path in paths}
 
 
 def _changed(now: FileInfos, before: FileInfos) -> FileInfos:

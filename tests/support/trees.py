@@ -13,3 +13,8 @@ def tree(root):
 
 def apply(diff, root):
     subprocess.run(["git", "apply"], input=diff.encode(), cwd=root, check=True)
+
+
+def git(root, *words):
+    identity = ["-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+    subprocess.run(["git", *identity, *map(str, words)], cwd=root, check=True, capture_output=True)

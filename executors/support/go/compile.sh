@@ -9,6 +9,16 @@ for source; do
   case ${source#./} in */*) ;; *) set -- "$@" "$source" ;; esac
 done
 
+# In a module, the code must not count as a file of the package beside it, which it may import.
+# Go builds a file that is named on the command line even if its constraint says to ignore it.
+code=$1
+if [ -f go.mod ] && ! grep -q '^//go:build' "$1"; then
+  code=/onyx/build/code.go
+  { printf '//go:build ignore\n\n//line %s:1:1\n' "$PWD/$1" && cat "$1"; } >$code
+fi
+printf '{"Replace": {"%s": "%s"}}' "$1" "$code" >/onyx/build/overlay
+export GOFLAGS="$GOFLAGS -overlay=/onyx/build/overlay"
+
 has() { pattern=$1 && shift && grep -Eq "^[[:space:]]*func +$pattern" "$@"; }
 main='main *\(' tests='(Test|Example|Benchmark|Fuzz)([^a-z(][A-Za-z0-9_]*)? *\((\)|[a-z_]+ +\*testing)'
 
@@ -16,9 +26,9 @@ if ! has "$main" "$1" && { has "$tests" "$1" || { has "$tests" "$@" && ! has "$m
   if has "$tests" "$1"; then # Go finds tests only in a file whose name says so.
     as_test=${1%.go}_test.go
     [ ! -e "$as_test" ] || as_test=${1%.go}_code_test.go
-    printf '{"Replace": {"%s": "%s", "%s": ""}}' "$as_test" "$1" "$1" >/onyx/build/overlay
+    printf '{"Replace": {"%s": "%s", "%s": ""}}' "$as_test" "$code" "$1" >/onyx/build/overlay
     shift
-    set -- -overlay=/onyx/build/overlay "$as_test" "$@"
+    set -- "$as_test" "$@"
   fi
   printf '#!/bin/sh\nexec /onyx/build/tests -test.v -test.bench=. "$@"\n' >/onyx/build/main
   chmod +x /onyx/build/main

@@ -5,6 +5,7 @@ const fs = require('node:fs');
 const Module = require('node:module');
 const path = require('node:path');
 
+const { takeOutWhenLoaded } = require('./project.cjs');
 const { asScript, isCode, parses, syntaxError } = require('./script.cjs');
 
 const COMMONJS_NAMES = ['exports', 'require', 'module', '__filename', '__dirname'];
@@ -88,6 +89,7 @@ function run(source, args) {
   }
   if (suffix === '.ts') require('./typescript.cjs').enable();
   if (suffix === '.mjs' || suffix === '.ts') lendCommonJs(code, file);
+  takeOutWhenLoaded(file, code);
   process.argv.splice(1, Infinity, file, ...args);
   delete require.cache[__filename];
   // From the event loop, so that no frame of this file shows in a stack trace.

@@ -10,6 +10,7 @@ const path = require('node:path');
 const vm = require('node:vm');
 
 const descriptors = require('./descriptors.cjs');
+const { takeOut } = require('./project.cjs');
 const { asScript } = require('./script.cjs');
 
 // Node loads a URL only once, so the workspace's modules get one for each call, as they may have changed.
@@ -87,6 +88,7 @@ module.exports = function runSession(firstJob, { reply, nextJob, isTypeScript })
     settled = false;
     prepareGlobals(file, args);
     let code = fs.readFileSync(file, 'utf8').replace(/^#!/, '//');
+    takeOut(file, code);
     if (isTypeScript(code, file)) {
       const typescript = require('./typescript.cjs');
       code = typescript.forSession(code, file);

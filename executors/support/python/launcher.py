@@ -31,7 +31,12 @@ def reply(status: int) -> None:
 
 def next_job() -> list[str]:
     with open("/onyx/jobs", "rb") as jobs:
-        return [os.fsdecode(word) for word in jobs.read().split(b"\0")[:-1]]
+        job = [os.fsdecode(word) for word in jobs.read().split(b"\0")[:-1]]
+    if os.path.exists(f"{OUT}/in-project"):
+        from onyx_project import take_out
+
+        job[1] = take_out(job[1])
+    return job
 
 
 def note(name: str, text: str = "") -> None:
@@ -116,6 +121,10 @@ def run(
     `fence` is told as the program's own code begins and ends.
     """
     path = main.__file__ = os.path.abspath(source)
+    if os.path.isabs(source):
+        from onyx_project import apparent_path
+
+        main.__file__ = apparent_path(source)
     main.__loader__ = type(__loader__)("__main__", path)  # type: ignore[name-defined]
     sys.argv[:] = [source, *args]
     sys.orig_argv[1:] = sys.argv

@@ -219,7 +219,7 @@ def test_an_unexpected_failure_says_whether_the_code_ran(monkeypatch, broken, er
     [
         "onyx.sandbox.sandbox.parse_listing",
         "onyx.workspace.spool._Segment.write",
-        "onyx.run.run.diff_against_host",
+        "onyx.run.run.add_diff",
         "onyx.run.report.best_hint",
     ],
 )
@@ -282,7 +282,7 @@ def test_with_an_output_directory_a_large_file_is_read_from_there(put, tmp_path)
 def test_a_project_as_a_path_needs_no_root_and_as_text_does(onyx, put, tmp_path):
     put({"project/a": "1\n", "project/.env": "SECRET=1"})
     result = onyx.run("bash", "ls -A; echo 2 >a", project=tmp_path / "project")
-    assert (result.stdout, result.diff.splitlines()[-2:]) == ("a\nmain.sh\n", ["-1", "+2"])
+    assert (result.stdout, result.diff.splitlines()[-2:]) == ("a\n", ["-1", "+2"])
     with pytest.raises(BadRequest, match="project_roots"):
         onyx.run("bash", "true", project=str(tmp_path / "project"))
 

@@ -26,7 +26,7 @@ def test_secrets_and_litter_are_withheld_and_named(run, put, tmp_path):
     (app / "up").symlink_to(tmp_path)
     (app / "in").symlink_to(app / "a.py")
     os.mkfifo(app / "pipe")
-    reply = run("find -L . -type f ! -name main.sh | cut -c3-")
+    reply = run("find -L . -type f | cut -c3-")
     assert sorted(reply.stdout.split()) == sorted([*kept, "in", "sub/.gitignore"])
     said = " ".join(reply.warnings)
     assert all(name in said for name in (".env", ".git/", "x.log", "notes", "out", "pipe"))
@@ -50,7 +50,6 @@ def test_the_host_is_untouched_and_the_diff_applies(run, put, tmp_path):
     """
     reply = run(code, project=str(app))
     assert tree(app) == before
-    assert "not in the diff: binary" in " ".join(reply.warnings)
     assert reply.diff in reply.text + "\n"
     apply(reply.diff, app)
     assert tree(app) == {
@@ -58,6 +57,7 @@ def test_the_host_is_untouched_and_the_diff_applies(run, put, tmp_path):
         "tool": b"",
         'a b/"c': "é\n".encode(),
         "empty": b"",
+        "binary": b"\0",
         ".env": b"a",
     }
     assert os.access(app / "tool", os.X_OK)
@@ -71,10 +71,9 @@ def test_an_ignored_file_that_the_run_writes_comes_back_but_not_in_the_diff(run,
 
 
 def test_work_that_the_diff_leaves_out_is_named(run, put):
-    put({"root/app/a": "1\n", "root/app/b": "1\n"})
-    reply = run("mkdir build secrets; touch build/make.py secrets/load.py; ln -sf b a")
+    put({"root/app/a": "1\n"})
+    reply = run("mkdir build secrets; touch build/make.py secrets/load.py")
     assert reply.diff == ""
-    assert "not in the diff: a." in reply.text
     assert "not in the diff: build/make.py, secrets/load.py." in reply.text
 
 
@@ -107,7 +106,7 @@ def test_a_session_follows_the_host(run, put, tmp_path):
     )
 
     code = "stat -c %i%y same | cmp - /tmp/then && ! ls gone && grep -r . * /tmp/replaced"
-    reply = run(f"{code} --exclude=main.sh", session="s")
+    reply = run(code, session="s")
     assert reply.stdout.split() == [
         *("both:2", "edited:2", "kept/b:s", "new/a:2", "ours:s", "same:1", "to_file:2"),
         *("to_folder/a:2", "/tmp/replaced/both:s"),
@@ -125,21 +124,6 @@ def test_in_a_large_project_no_change_is_missed(run, put):
     reply = run("touch -r a/1 /tmp/t; printf x >a/1; touch -r /tmp/t a/1; rm a/2", session="s")
     assert ([each["path"] for each in reply.files], reply.diff.count("diff --git")) == (["a/1"], 2)
     assert run("mv b d; mv c b; mv d c", session="s").diff.count("diff --git") == 202
-
-
-def test_the_diff_leaves_out_what_the_user_edits_during_the_run(serve, put, tmp_path, engine):
-    put({"root/a": "1\n", "root/b": "1\n"})
-    server = serve(flags=["--project-root", tmp_path / "root"])
-    call = server.begin(
-        "bash", "echo s | tee a b c; until [ -e /tmp/go ]; do sleep 0.1; done", project="."
-    )
-    container = server.running("bash main.sh", engine)
-    put({"root/a": "2\n", "root/c": "2\n"})
-    engine.containers.get(container).exec_run("touch /tmp/go")
-    reply = server.reply(call)
-    assert "during the run, so not in the diff: a, c." in reply.text
-    apply(reply.diff, tmp_path / "root")
-    assert tree(tmp_path / "root") == {"a": b"2\n", "b": b"s\n", "c": b"2\n"}
 
 
 def test_a_builds_products_are_in_neither_diff_nor_files(serve, put, tmp_path):

@@ -1,17 +1,16 @@
 from dataclasses import fields
 
 from onyx import Result
-from onyx.model import File, OnDisk, OutputFile
+from onyx.model import OnDisk, OutputFile
 from onyx.server.render import render
 from onyx.server.reply import Reply, reply_for
-from onyx.workspace.diff import project_diff
 
 
 def result(**given):
     empty = dict.fromkeys(each.name for each in fields(Result))
     texts = dict.fromkeys(["summary", "stdout", "stderr", "compile_output"], "")
     rest = {"status": "ok", "truncated": False, "files": [], "pictures": [], "warnings": []}
-    return Result(**empty | texts | rest | {"_screens": {}} | given)
+    return Result(**empty | texts | rest | {"_screens": {}, "changed": ()} | given)
 
 
 def test_a_reply_has_every_field_of_a_result():
@@ -27,12 +26,14 @@ def test_only_so_many_files_are_listed_and_only_small_text_is_shown():
     assert "only listed: large, binary." in reply.warnings[1]
 
 
-def test_a_file_is_in_the_diff_whole_or_named():
-    after = {"a b": (b"diff --git a/x b/x\n" * 20_000, False), "c": (b"2\n", False)}
-    diff, _ = project_diff({"c": File(b"1\n")}, after, ())
-    reply = reply_for(result(diff=diff), saving=False)
-    assert reply.diff == diff[diff.index("diff --git a/c") :]
-    assert reply.warnings == ["Too large, so not in the diff: a b."]
+def test_a_diff_is_in_a_reply_whole_or_its_files_are_named():
+    diff = "+x\n" * 60_000
+    assert reply_for(result(diff=diff, changed=("a b", "c")), saving=False).diff == diff
+    reply = reply_for(result(diff=diff * 2, changed=("a b", "c")), saving=False)
+    assert reply.diff is None
+    assert reply.warnings == [
+        "There is no diff, since it is over 200 KiB. Added, edited or deleted: a b, c."
+    ]
 
 
 def test_a_file_that_cannot_be_shown_does_not_cost_the_output(tmp_path):

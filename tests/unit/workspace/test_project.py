@@ -1,6 +1,5 @@
 """Which of a repository's files a copy has, and how much of it is read."""
 
-import subprocess
 import time
 import tracemalloc
 
@@ -8,13 +7,9 @@ import pytest
 
 from onyx.languages.catalog import Catalog
 from onyx.workspace.project import Project
+from tests.support.trees import git
 
 LIMITS = Catalog().settings.limits
-
-
-def git(root, *words):
-    identity = ["-c", "user.name=a", "-c", "user.email=a@example.invalid"]
-    subprocess.run(["git", *identity, *map(str, words)], cwd=root, check=True, capture_output=True)
 
 
 def copied(root, earlier=None):

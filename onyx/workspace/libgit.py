@@ -1,0 +1,98 @@
+"""Has libgit2 make patches and merges. It is given copies of files, and never sees a folder.
+
+It runs as a process of its own, so that a large or hostile file cannot hold up or crash the
+server. Each function here waits for that process, and so belongs in a thread.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+from onyx.model import File, OnyxError
+from onyx.util.units import MIB
+from onyx.workspace.spool import Spool
+from onyx.workspace.tree import HostLink
+
+Files = Mapping[str, File]
+
+_WORKER = (sys.executable, "-P", "-Xutf8", str(Path(__file__).with_name("libgit_worker.py")))
+_SECONDS, _SLOWEST = 60, 2 * MIB  # A second.
+_REGULAR, _LINK = 0o100000, 0o120000
+
+
+class GitFailed(OnyxError):
+    """libgit2 did not take the files, or took too long."""
+
+
+def make_patch(old: Files, new: Files, if_moved: Files, spool: Spool) -> tuple[File, list[str]]:
+    """The patch, and the files of `if_moved` that it has since they are deleted ones, moved."""
+    with _answer("patch", old, new, if_moved) as (answer, _):
+        moved, size = json.loads(answer.readline()), os.fstat(answer.fileno()).st_size
+        return spool.store(iter(lambda: answer.read(MIB), b""), size - answer.tell()), moved
+
+
+def merge(base: Files, ours: Files, theirs: Files) -> tuple[dict[str, File], list[str]]:
+    """The merged files, and the paths that are in conflict."""
+    with _answer("merge", base, ours, theirs) as (answer, given):
+        entries, conflicts = json.load(answer)
+
+    def file(mode: int, content: int | str) -> File:
+        found = given[content] if isinstance(content, int) else File(content.encode("latin-1"))
+        return found if mode == _LINK else replace(found, mode=mode - _REGULAR)
+
+    return {path: file(*entry) for path, entry in entries.items()}, conflicts
+
+
+@contextmanager
+def _answer(job: str, *trees: Files) -> Iterator[tuple[IO[bytes], list[File]]]:
+    """Runs the worker. Gives its output, and the files in the order that it numbers them."""
+    distinct = {_key(file): file for tree in trees for file in tree.values()}
+    numbers = {key: number for number, key in enumerate(distinct)}
+    listings = [{p: (_mode(f), numbers[_key(f)]) for p, f in tree.items()} for tree in trees]
+    blobs = [_as_blob(file) for file in distinct.values()]
+    sizes = [blob.size for blob in blobs]
+    try:
+        with tempfile.TemporaryFile() as question, tempfile.TemporaryFile() as answer:
+            question.write(json.dumps([job, sizes, listings]).encode() + b"\n")
+            question.writelines(block for blob in blobs for block in blob.blocks())
+            question.seek(0)
+            _run_worker(question, answer, _SECONDS + sum(sizes) / _SLOWEST)
+            answer.seek(0)
+            yield answer, list(distinct.values())
+    except OSError as error:
+        raise GitFailed(f"libgit2 could not be run ({error.strerror})") from None
+
+
+def _run_worker(question: IO[bytes], answer: IO[bytes], seconds: float) -> None:
+    try:
+        ended = subprocess.run(
+            _WORKER, stdin=question, stdout=answer, stderr=subprocess.PIPE, timeout=seconds
+        )
+    except subprocess.TimeoutExpired:
+        raise GitFailed(f"libgit2 did not finish in {seconds:.0f} s") from None
+    if ended.returncode:
+        said = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+        raise GitFailed(f"libgit2 failed ({said or f'status {ended.returncode}'})")
+
+
+def _key(file: File) -> tuple[str, str]:
+    return file.kind, _as_blob(file).digest
+
+
+def _mode(file: File) -> int:
+    return _LINK if file.kind == "link" else _REGULAR + (0o755 if file.executable else 0o644)
+
+
+def _as_blob(file: File) -> File:
+    """What git keeps of it. For a link, that is its target as the host has it."""
+    if file.kind != "link":
+        return file
+    target = file.on_host if isinstance(file, HostLink) else file.link
+    return File(target.encode(errors="surrogateescape"))

@@ -1,0 +1,208 @@
+"""A program that makes one patch or one merge with libgit2, in a repository that is in memory.
+
+libgit.py is the other side. Its input is a line of JSON and then the files' contents, end to end.
+Its output is a line of JSON and then any patch.
+"""
+
+import json
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any, BinaryIO, NamedTuple
+
+import pygit2
+from pygit2.enums import ConfigLevel, DeltaStatus, DiffFind, DiffOption, FileMode, ObjectType
+
+_MOVES_AT_ONCE = 100  # Finding them takes quadratic time.
+_USUAL_EFFORT, _ANY_EFFORT = 1000, 10**6  # How many files each new one is compared with.
+_SPACE_BEFORE_SLASH = re.compile(rb"\Adiff --git a/(.* /.*) b/\1\n")  # Git reads it only in quotes.
+
+
+class Entry(NamedTuple):
+    id: pygit2.Oid
+    mode: FileMode
+
+
+Tree = dict[str, Entry]
+
+
+class Objects(pygit2.OdbBackend):
+    """libgit2's store. It calls these methods."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._objects: dict[pygit2.Oid, tuple[int, bytes]] = {}
+
+    def write_cb(self, oid: pygit2.Oid, data: bytes, kind: int) -> None:
+        self._objects[oid] = kind, data
+
+    def read_cb(self, oid: pygit2.Oid) -> tuple[int, bytes]:
+        return self._objects[oid]
+
+    def read_header_cb(self, oid: pygit2.Oid) -> tuple[int, int]:
+        kind, data = self._objects[oid]
+        return kind, len(data)
+
+    def exists_cb(self, oid: pygit2.Oid) -> bool:
+        return oid in self._objects
+
+    def refresh_cb(self) -> None:
+        return
+
+
+class Repository:
+    def __init__(self) -> None:
+        for level in ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL:
+            pygit2.settings.search_path[level] = ""  # The user's settings can change the format.
+        self._objects, self._odb, self._git = Objects(), pygit2.Odb(), pygit2.Repository()
+        self._odb.add_backend(self._objects, 1)
+        self._git.set_odb(self._odb)
+
+    def add(self, content: bytes) -> pygit2.Oid:
+        return self._odb.write(ObjectType.BLOB, content)
+
+    def read(self, oid: pygit2.Oid) -> bytes:
+        return self._objects.read_cb(oid)[1]
+
+    def patch(self, old: Tree, new: Tree) -> Iterator[bytes]:
+        """Each file's part. Text that is not UTF-8 is given as binary, so that it is a string."""
+        diff = cache(lambda flags: self._diff(old, new, flags | DiffOption.SHOW_BINARY))
+
+        def part(number: int, flags: DiffOption) -> bytes:
+            patch = diff(flags)[number]
+            assert patch
+            return patch.data
+
+        # Where a link and a file swap, `git apply` needs the deletion first.
+        deltas = enumerate(diff(DiffOption.NORMAL).deltas)
+        for number, delta in sorted(deltas, key=lambda each: _order(each[1])):
+            # For a binary file that has only another name or mode, it would write a faulty hunk.
+            same = delta.old_file.id == delta.new_file.id
+            text = part(number, DiffOption.FORCE_TEXT if same else DiffOption.NORMAL)
+            text = text if _is_text(text) else part(number, DiffOption.FORCE_BINARY)
+            yield _SPACE_BEFORE_SLASH.sub(rb'diff --git "a/\1" "b/\1"\n', text)
+
+    def moves(self, old: Tree, new: Tree, effort: int) -> dict[str, str]:
+        """Where each file went that was moved, and perhaps edited too."""
+        deltas = self._diff(old, new, DiffOption.NORMAL, effort).deltas
+        renamed = (each for each in deltas if each.status == DeltaStatus.RENAMED)
+        return {each.old_file.path: each.new_file.path for each in renamed}
+
+    def merge(self, base: Tree, ours: Tree, theirs: Tree) -> tuple[Tree, set[str]]:
+        """The merged files, and the paths that are in conflict."""
+        index = self._git.merge_trees(self._tree(base), self._tree(ours), self._tree(theirs))
+        merged = {str(each.path): Entry(each.id, each.mode) for each in index}
+        conflicts: set[str] = set()
+        for sides in index.conflicts or ():
+            paths = {str(side.path) for side in sides if side}
+            entries = [Entry(side.id, side.mode) for side in sides if side]
+            if len(paths) == 1 and (entry := _content_and_mode(entries)):
+                merged[paths.pop()] = entry
+            else:
+                conflicts |= paths
+        return _without(merged, conflicts), conflicts
+
+    def _diff(
+        self, old: Tree, new: Tree, flags: DiffOption, effort: int = _USUAL_EFFORT
+    ) -> pygit2.Diff:
+        diff = self._tree(old).diff_to_tree(self._tree(new), flags)
+        diff.find_similar(DiffFind.FIND_RENAMES, rename_limit=effort)
+        return diff
+
+    def _tree(self, entries: Tree) -> pygit2.Tree:
+        index = pygit2.Index()
+        for path, entry in sorted(entries.items()):
+            index.add(pygit2.IndexEntry(path, *entry))
+        return self._git[index.write_tree(self._git)].peel(pygit2.Tree)
+
+
+def write_patch(git: Repository, old: Tree, new: Tree, if_moved: Tree, out: BinaryIO) -> None:
+    """Writes which files of `if_moved` are deleted ones in a new place, and then the patch."""
+    deleted, added = _without(old, new), _without(new, old)
+    exact, moved = _exact_moves(deleted, added), []
+    if if_moved:
+        deleted, added = _without(deleted, exact), _without(added, exact.values())
+        deleted = _without(deleted, git.moves(deleted, added, _USUAL_EFFORT))
+        found = _exact_moves(deleted, if_moved)
+        rest = _without(deleted, found), _without(if_moved, found.values())
+        moved = [*found.values(), *git.moves(*rest, _ANY_EFFORT).values()]
+        exact |= found
+        new |= {path: if_moved[path] for path in moved}
+
+    _write_line(moved, out)
+    out.writelines(git.patch(_without(old, exact), _without(new, exact.values())))
+    pairs = sorted(exact.items())
+    for start in range(0, len(pairs), _MOVES_AT_ONCE):
+        some = pairs[start : start + _MOVES_AT_ONCE]
+        out.writelines(git.patch({a: old[a] for a, _ in some}, {b: new[b] for _, b in some}))
+
+
+def write_merge(git: Repository, trees: list[Tree], given: list[pygit2.Oid], out: BinaryIO) -> None:
+    """Writes each file's mode with the number of its content, or with the content if it is new."""
+    merged, conflicts = git.merge(*trees)
+    numbers = {oid: number for number, oid in enumerate(given)}
+    files = {
+        path: [mode, numbers[oid] if oid in numbers else git.read(oid).decode("latin-1")]
+        for path, (oid, mode) in merged.items()
+    }
+    _write_line([files, sorted(conflicts)], out)
+
+
+def _exact_moves(deleted: Tree, added: Tree) -> dict[str, str]:
+    """Pairs equal files, first those that have kept their names. libgit2 gives up on thousands."""
+    moves: dict[str, str] = {}
+    for parts in 2, 1, 0:
+        sources = defaultdict[object, list[str]](list)
+        for path, entry in _without(deleted, moves).items():
+            sources[entry.id, *path.split("/")[::-1][:parts]].append(path)
+        for path, entry in _without(added, moves.values()).items():
+            if equal := sources.get((entry.id, *path.split("/")[::-1][:parts])):
+                moves[equal.pop()] = path
+    return moves
+
+
+def _content_and_mode(sides: list[Entry]) -> Entry | None:
+    """Merges one side's new mode with the other's new content, as libgit2 does only for text."""
+    if len(sides) < 3 or any(side.mode == FileMode.LINK for side in sides):
+        return None
+    base, ours, theirs = sides
+    if len({base.id, ours.id, theirs.id}) == 3:
+        return None
+    content = theirs.id if ours.id == base.id else ours.id
+    return Entry(content, theirs.mode if ours.mode == base.mode else ours.mode)
+
+
+def _order(delta: pygit2.DiffDelta) -> tuple[str, bool]:
+    return delta.new_file.path, delta.status != DeltaStatus.DELETED
+
+
+def _without(tree: Tree, paths: Iterable[str]) -> Tree:
+    gone = set(paths)
+    return {path: entry for path, entry in tree.items() if path not in gone}
+
+
+def _is_text(part: bytes) -> bool:
+    return b"\0" not in part and part.decode(errors="ignore").encode() == part
+
+
+def _write_line(data: Any, out: BinaryIO) -> None:
+    out.write(json.dumps(data).encode() + b"\n")
+
+
+def main(given: BinaryIO, out: BinaryIO) -> None:
+    git, (job, sizes, listings) = Repository(), json.loads(given.readline())
+    ids = [git.add(given.read(size)) for size in sizes]
+    trees = [
+        {path: Entry(ids[number], FileMode(mode)) for path, (mode, number) in listing.items()}
+        for listing in listings
+    ]
+    if job == "merge":
+        write_merge(git, trees, ids, out)
+    else:
+        write_patch(git, trees[0], trees[1], trees[2], out)
+
+
+if __name__ == "__main__":
+    main(sys.stdin.buffer, sys.stdout.buffer)
