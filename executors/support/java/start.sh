@@ -14,7 +14,10 @@ fi
 export MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=16384
 
 # With reserved pages, a stack overflow costs several times the stack, and so hits the memory cap.
-options="$options -XX:StackReservedPages=0 -XX:+UnlockDiagnosticVMOptions -XX:CompilerDirectivesFile=$support/jit-directives"
+options="$options -XX:StackReservedPages=0"
+# javac runs only briefly. Optimising it fully would take the CPU from the compilation that counts.
+# The file of directives has no comment, since Java 17 misreads one.
+options="$options -XX:+UnlockDiagnosticVMOptions -XX:CompilerDirectivesFile=$support/jit-directives"
 
 # The program's classes will appear in /onyx/build, where the usual class loader finds them.
 set -f
