@@ -62,15 +62,21 @@ start_beside() {
   start "$@"
 }
 
-# send_job RESERVE WORD...: hands the launcher a job, which ends with its reply or with its exit.
-# Until `pause`, RESERVE idle processes keep room under the cap for the driver's own later work.
+# send_job PLACES WORD...: hands the launcher a job, which ends with its reply or with its exit.
+# It reserves PLACES before any paused process can take them.
 send_job() {
   places=$1
   shift
   [ "$places" = 0 ] || kill -STOP -1
   helper relay_job "$@"
-  while [ "$places" != 0 ] && if_room hold_a_place; do places=$((places - 1)); done
+  reserve "$places"
   kill -CONT -1
+}
+
+# reserve PLACES: until `pause`, idle processes keep room under the cap for the driver's later work.
+reserve() {
+  places=$1
+  while [ "$places" != 0 ] && if_room hold_a_place; do places=$((places - 1)); done
 }
 
 # helper FUNCTION ARG...: runs one of the helpers below.

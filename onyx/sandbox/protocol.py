@@ -130,7 +130,10 @@ def start_launcher(argv: Sequence[str]) -> Command:
     return Command(f"{start(argv).line} && {send_job(()).line}")
 
 
-def send_job(words: Sequence[str], reserve: int = 0) -> Command:
+def send_job(words: Sequence[str], reserve: int = 0, *, paused: bool = False) -> Command:
+    """A launcher that is waiting is not stopped for the reserve: under gVisor it can miss a job."""
+    if reserve and not paused:
+        return Command(f"{_command('reserve', reserve).line}; {send_job(words).line}")
     return _command("send_job", reserve, *words)
 
 

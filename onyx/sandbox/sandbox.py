@@ -183,7 +183,8 @@ class Sandbox:
         interrupted instead, and killed only if that fails; and afterwards it is paused.
         """
         reserve = min(_RESERVED_PROCESSES, self.spec.container.processes // 8) * keep_runtime
-        command = protocol.send_job(argv, reserve) if self.spec.launcher else protocol.start(argv)
+        job = protocol.send_job(argv, reserve, paused=self._state is State.PAUSED)
+        command = job if self.spec.launcher else protocol.start(argv)
         step = Step(self._driver, output, stopped, gently=keep_runtime)
         return await self._run(step, command, seconds, argv[0], keep_runtime)
 

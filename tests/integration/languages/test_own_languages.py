@@ -185,6 +185,6 @@ def test_variables_mounts_and_limits_are_per_language(serve, put, tmp_path):
     assert "Read-only" in reply.stderr
     assert "read-only data in /data/table; 1 s" in server.tools[0]["description"]
     assert (
-        server.run("python", "import os; 'TZ' in os.environ, os.path.exists('/data')").value
+        server.run("python", "import os; 'MODE' in os.environ, os.path.exists('/data')").value
         == "(False, False)"
     )
