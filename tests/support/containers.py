@@ -50,12 +50,15 @@ def spares(server, count=1, after=None):
     return eventually(settled)
 
 
-def at_rest(engine, container):
-    """Waits until it uses no CPU between two of the engine's readings."""
+def at_rest(engine, container, most_ms=0):
+    """Waits until it uses no more CPU than that between two readings, a second apart."""
 
     def rests():
         stats = engine.api.stats(container, stream=False)
-        return stats["cpu_stats"]["cpu_usage"] == stats["precpu_stats"]["cpu_usage"]
+        now, before = (
+            stats[key]["cpu_usage"]["total_usage"] for key in ("cpu_stats", "precpu_stats")
+        )
+        return now - before <= most_ms * 10**6
 
     return eventually(rests, 60)
 

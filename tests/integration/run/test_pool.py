@@ -111,10 +111,10 @@ def test_a_call_that_has_waited_long_for_its_spare_is_told_of_its_death(late, en
 def test_a_rehearsed_jvm_shows_no_trace_of_the_rehearsal(serve, engine):
     server = serve('[pool]\nwarm = ["java"]')
     [first] = spares(server)
-    at_rest(engine, first)
+    at_rest(engine, first, most_ms=10)  # An idle JVM still has timers.
     reply = server.run("java", "class A { public static void main(String[] a) { new Sample(); } }")
     assert reply.status == "compile_error"
-    at_rest(engine, *spares(server, after=first))
+    at_rest(engine, *spares(server, after=first), most_ms=10)
     code = "class Sample { public static void main(String[] a) { System.out.print(1); } }"
     assert server.run("java", code).text == "Ran successfully.\n[stdout]\n1"
 
