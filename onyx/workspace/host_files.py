@@ -124,6 +124,6 @@ def _without_keys(blocks: Iterator[bytes], path: Path) -> Iterator[bytes]:
 
 
 def _blocks(file: BinaryIO, most: int) -> Iterator[bytes]:
-    while block := file.read(min(most, MIB)):
+    while most and (block := file.read(min(most, MIB))):
         most -= len(block)
         yield block

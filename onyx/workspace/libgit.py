@@ -22,7 +22,9 @@ from onyx.workspace.tree import HostLink
 
 Files = Mapping[str, File]
 
-_WORKER = (sys.executable, "-P", "-Xutf8", str(Path(__file__).with_name("libgit_worker.py")))
+_WORKER = Path(__file__).with_name("libgit_worker.py")
+# pygit2 loads the host's certificates as it is imported, and fails if it finds no place for them.
+_NO_CERTIFICATES = {"SSL_CERT_FILE": "", "SSL_CERT_DIR": str(_WORKER.parent)}
 _SECONDS, _SLOWEST = 60, 2 * MIB  # A second.
 _REGULAR, _LINK = 0o100000, 0o120000
 
@@ -73,7 +75,12 @@ def _answer(job: str, *trees: Files) -> Iterator[tuple[IO[bytes], list[File]]]:
 def _run_worker(question: IO[bytes], answer: IO[bytes], seconds: float) -> None:
     try:
         ended = subprocess.run(
-            _WORKER, stdin=question, stdout=answer, stderr=subprocess.PIPE, timeout=seconds
+            [sys.executable, "-P", "-Xutf8", _WORKER],
+            stdin=question,
+            stdout=answer,
+            stderr=subprocess.PIPE,
+            env=os.environ | _NO_CERTIFICATES,
+            timeout=seconds,
         )
     except subprocess.TimeoutExpired:
         raise GitFailed(f"libgit2 did not finish in {seconds:.0f} s") from None

@@ -10,7 +10,6 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from onyx.model import File, StoredFile, Unavailable
@@ -64,12 +63,16 @@ class Spool:
 
     def store(self, blocks: Iterable[bytes], most: int, mode: int = File.mode) -> File:
         """Keeps the blocks, which hold no more than `most` bytes."""
-        with _needing_room():
+        try:
             segment = self._segment_for(most)
+        except OSError as error:
+            raise _no_room(error) from None
         start, length, checksum = segment.reserve(most), 0, hashlib.md5(usedforsecurity=False)
-        for block in blocks:
-            with _needing_room():
+        for block in blocks:  # A failure to read one is not the spool's.
+            try:
                 segment.write(start + length, block)
+            except OSError as error:
+                raise _no_room(error) from None
             length += len(block)
             checksum.update(block)
         md5 = checksum.hexdigest()
@@ -111,12 +114,8 @@ class Spool:
         return segment
 
 
-@contextmanager
-def _needing_room() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise Unavailable(
-            f"Onyx cannot write to the host's temporary folder: {error.strerror}. "
-            "Make room there, or name another in TMPDIR."
-        ) from None
+def _no_room(error: OSError) -> Unavailable:
+    return Unavailable(
+        f"Onyx cannot write to the host's temporary folder: {error.strerror}. "
+        "Make room there, or name another in TMPDIR."
+    )

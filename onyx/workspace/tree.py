@@ -136,7 +136,9 @@ def stamp_of(path: Path) -> Stamp | None:
 
 
 def open_carefully(path: Path) -> BinaryIO:
-    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | _CAREFULLY))
+    return open(
+        path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | _CAREFULLY)
+    )
 
 
 def mode_for_copy(file: BinaryIO) -> int:

@@ -34,7 +34,9 @@ def test_a_file_that_is_hard_to_compare_still_applies(put, tmp_path):
     assert tree(tmp_path) == {"a": new.content}
 
 
-def test_hunks_are_as_git_writes_them_whatever_the_users_settings(home):
+def test_hunks_are_as_git_writes_them_whatever_the_users_settings(home, monkeypatch):
+    for name in "SSL_CERT_FILE", "SSL_CERT_DIR":
+        monkeypatch.setenv(name, str(home / "absent"))
     (home / ".gitconfig").write_text("[diff]\nnoprefix = true\ncontext = 0\n")
     diff = patch({"a": csv(range(20))}, {"a": csv([*range(1, 19), 5])})
     assert re.findall("@@.*@@", diff) == ["@@ -1,4 +1,3 @@", "@@ -17,4 +16,4 @@"]

@@ -1,11 +1,14 @@
 """Which of a repository's files a copy has, and how much of it is read."""
 
+import errno
+import tempfile
 import time
 import tracemalloc
 
 import pytest
 
 from onyx.languages.catalog import Catalog
+from onyx.model import Unavailable
 from onyx.workspace.project import Project
 from tests.support.trees import git
 
@@ -66,3 +69,13 @@ def test_its_content_is_not_held_in_memory(put, tmp_path):
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (len(project.files), held < 2**20) == (20, True)
+
+
+def test_a_full_temporary_folder_is_named(put, tmp_path, monkeypatch):
+    def full(**_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    put({"a": "1"})
+    monkeypatch.setattr(tempfile, "TemporaryFile", full)
+    with pytest.raises(Unavailable, match="temporary folder: No space left"):
+        Project(tmp_path, LIMITS)
