@@ -1,6 +1,7 @@
 """Decides which of the host's files and directories may be copied."""
 
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -70,7 +71,10 @@ def _inside(name: str, given: Sequence[Path], what: str) -> list[Path]:
         roots = [_real(root) for root in given]
         # An accent can be stored in two ways, which look the same.
         forms = dict.fromkeys([name, normalize("NFC", name), normalize("NFD", name)])
-        asked = [root / expand_home(Path(form)) for form in forms for root in roots]
+        meant = [expand_home(Path(form)) for form in forms]
+        # Windows takes any ~name for a user's home, though it may be a file's name.
+        meant += [Path(form) for form in forms if re.fullmatch(r"~[^/\\]+", form)]
+        asked = [root / path for path in meant for root in roots]
         places = [_real(place) for place in asked if not _is_foreign_share(place, [*given, *roots])]
     except (OSError, ValueError, RuntimeError) as error:
         raise BadRequest(f"{what} is not a usable path: {error}.") from None
@@ -132,10 +136,14 @@ def _is_home_or_system(place: Path) -> bool:
     trees += [Path(os.environ[name]) for name in _WINDOWS_TREES if os.environ.get(name)]
     trees += [home / name for name in _HOME_TREES]
     # Windows keeps temporary files inside AppData.
-    temporary = sys.platform == "win32" and Path(tempfile.gettempdir()).resolve() in place.parents
+    if (
+        sys.platform == "win32"
+        and (temporary := Path(tempfile.gettempdir()).resolve()) in place.parents
+    ):
+        trees = [tree for tree in trees if not temporary.is_relative_to(tree)]
     return (
         home.is_relative_to(place)
         or place.parent in (top / "home", top / "Users")
         or place in [(top / name).resolve() for name in _SYSTEM_FOLDERS]
-        or (any(map(place.is_relative_to, trees)) and not temporary)
+        or any(map(place.is_relative_to, trees))
     )

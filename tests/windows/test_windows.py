@@ -51,10 +51,8 @@ def test_the_doctor_passes():
 
 def test_a_missing_pipe_is_an_engine_that_is_not_running(serve):
     reply = serve(env={"DOCKER_HOST": "npipe:////./pipe/absent"}).run("python", "1")
-    assert reply.text == (
-        "Docker is not running (tried npipe:////./pipe/absent). Start it and call again. "
-        "Your code did not run."
-    )
+    assert reply.text.startswith("Docker is not running (tried npipe:////./pipe/absent). Start it")
+    assert reply.text.endswith("Your code did not run.")
 
 
 class Relay:

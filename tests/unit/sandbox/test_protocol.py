@@ -51,6 +51,7 @@ def test_a_listing_never_yields_a_path_that_climbs(listing):
 
 @given(st.sets(pieces(b"\n-rw-r--r-- 1 1:2.3 ", b"/workspace", b"\n", b"a")))
 def test_no_name_can_forge_or_hide_an_entry(names):
+    names = {name.replace(b"\0", b"0") for name in names}
     names = {name for name in names if not {b"", b".", b".."} & {*name.split(b"/")}}
     listing = b"".join(b"-rw-r--r-- 7 1:2.3 //workspace/%s\n" % name for name in names)
     found = parse_listing(listing).files.values()

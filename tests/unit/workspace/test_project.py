@@ -10,6 +10,7 @@ import pytest
 from onyx.languages.catalog import Catalog
 from onyx.model import Unavailable
 from onyx.workspace.project import Project
+from tests.support.platforms import needs_git
 from tests.support.trees import git
 
 LIMITS = Catalog().settings.limits
@@ -21,6 +22,7 @@ def copied(root, earlier=None):
     }
 
 
+@needs_git
 @pytest.mark.parametrize("option", ["--index-version=2", "--index-version=4", "--split-index"])
 def test_the_copy_is_the_repository(put, tmp_path, option):
     tracked = {"a.log", "build/tool.py", "logs/keep", "secrets/vault.go", "t/node_modules/a/b.js"}
@@ -35,6 +37,7 @@ def test_the_copy_is_the_repository(put, tmp_path, option):
     assert copied(tmp_path / "t") == {"node_modules/a/b.js"}
 
 
+@needs_git
 def test_a_further_work_tree_has_an_index_of_its_own(put, tmp_path):
     put({"main/.gitignore": "*.log", "main/a.log": ""})
     for words in (
