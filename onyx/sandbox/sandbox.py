@@ -240,6 +240,9 @@ class Sandbox:
     async def remove_files(self, paths: Sequence[str]) -> None:
         await self._tell(await self._for_each(["rm", "-rf"], paths))
 
+    async def move(self, path: str, to: str) -> None:
+        await self._tell(protocol.helper("mv", path, to))
+
     async def _for_each(self, argv: Sequence[str], paths: Sequence[str]) -> Command:
         """The helper that runs a command on these files. A long list of them goes ahead of it."""
         names = "\0".join(paths).encode(errors="surrogateescape")

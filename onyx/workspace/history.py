@@ -45,6 +45,7 @@ class History:
         self.latest: Patch | None = None
         self.moved: set[str] = set()
         """The files that a diff has had only because they were moved."""
+        self.times_set_aside = 0
         self._offered: dict[str, list[File | None]] = {}
 
     def offer(self, files: Mapping[str, File | None]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from onyx.model import File
+from onyx.model import DriverRefused, File
 from onyx.sandbox.protocol import TMP
 from onyx.util.background import in_thread
 from onyx.util.words import short_list
@@ -41,24 +41,19 @@ async def follow_host(workspace: Workspace, now: Project) -> tuple[list[str], li
     assert then
     changed = await in_thread(_changed_on_host, then, now)
     wanted, conflicts = await _merged(workspace, then, now, changed)
+    warnings = [each for each in now.warnings if each not in then.warnings and SECRET in each]
     if changed:
         update = await in_thread(_update_for, workspace, now, wanted, changed)
-        conflicts = sorted({*conflicts, *update.displaced})
-        if aside := await workspace.read(conflicts):
-            await workspace.sandbox.write({_ASIDE + path: file for path, file in aside.items()})
+        if conflicts := sorted({*conflicts, *update.displaced}):
+            warnings.append(
+                "Changed both on the host and in the session, and the host's version was kept: "
+                f"{short_list(conflicts, 30)}.{await _set_aside(workspace, conflicts)}"
+            )
         await workspace.remove(update.remove)
         await workspace.add(update.write)
     for path in changed:
         workspace.history.catch_up(path, now.files.get(path))
     workspace.project = now
-
-    warnings = [each for each in now.warnings if each not in then.warnings and SECRET in each]
-    if conflicts:
-        where = f" The session's is in {_ASIDE}." if aside else ""
-        warnings.append(
-            "Changed both on the host and in the session, and the host's version was kept: "
-            f"{short_list(conflicts, 30)}.{where}"
-        )
     return warnings, conflicts
 
 
@@ -136,6 +131,20 @@ def _is_all_crlf(file: File) -> bool:
 
 def _with_crlf(file: File) -> File:
     return File(re.sub(rb"\r?\n", b"\r\n", file.read()), file.mode) if file.size else file
+
+
+async def _set_aside(workspace: Workspace, paths: list[str]) -> str:
+    """Copies the session's versions to a folder that has no others, and says where they are."""
+    if not (files := await workspace.read(paths)):
+        return ""
+    where = f" The session's is in {_ASIDE}/."
+    if number := workspace.history.times_set_aside:
+        with suppress(DriverRefused):  # A program has removed them.
+            await workspace.sandbox.move(_ASIDE, f"{_ASIDE}-{number}")
+            where += f" What was there is now in {_ASIDE}-{number}/."
+    workspace.history.times_set_aside += 1
+    await workspace.sandbox.write({f"{_ASIDE}/{path}": file for path, file in files.items()})
+    return where
 
 
 def _update_for(workspace: Workspace, now: Project, wanted: _Wanted, changed: list[str]) -> _Update:

@@ -7,7 +7,7 @@ from onyx.workspace.filter import MARKERS
 from onyx.workspace.tree import parent_of
 from onyx.workspace.withheld import any_of
 
-ASIDE = "replaced/"
+ASIDE = "replaced"
 """Where a session's version of a project's file goes when the host's takes its place."""
 
 _SUFFIXES = {
@@ -29,7 +29,7 @@ _BUILD_FILES = any_of(
     """
 )
 _TOOLS_FOLDERS = re.compile(
-    rf"{ASIDE}|go/(pkg|bin)/|node-compile-cache/|(go-build|tsx-|v8-compile-cache-)\d+/|jest_\w+/"
+    rf"{ASIDE}(-\d+)?/|go/(pkg|bin)/|node-compile-cache/|(go-build|tsx-|v8-compile-cache-)\d+/|jest_\w+/"
     r"|(pytest-of-|hsperfdata_)\w+/|(pip-[a-z-]+|matplotlib)-\w{8}/"
     r"|(.*/)?(CMakeFiles|__pycache__|joblib|[^/]*\.egg-info)/"
 )

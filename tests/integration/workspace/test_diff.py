@@ -200,6 +200,15 @@ def test_a_file_of_the_users_own_is_not_taken_for_an_applied_one(run, put):
     assert (reply.stdout, "was kept: a." in reply.text) == ("line 0\n1\n", True)
 
 
+def test_a_conflict_does_not_cost_what_an_earlier_one_set_aside(run, put, app):
+    run("mkdir a; echo first >a/b.txt")
+    put({"app/a": "host\n"})
+    run("echo second >a")
+    put({"app/a": "host again\n"})
+    reply = run("cat a /tmp/replaced/a /tmp/replaced-1/a/b.txt")
+    assert (reply.stdout, reply.files) == ("host again\nsecond\nfirst\n", [])
+
+
 def test_edits_to_other_lines_are_merged_even_into_a_file_that_has_moved(run, put, app):
     put({"app/a": lines(), "app/b": lines(20, 50), "app/c": lines(20, 90)})
     run("sed -i 1s/.*/ours/ a c; mv b moved")
