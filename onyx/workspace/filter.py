@@ -32,10 +32,6 @@ _SOURCE = any_of(
 )
 
 
-def is_source(path: str) -> bool:
-    return bool(_SOURCE.match(path))
-
-
 class Filter:
     """Judges the paths in one project. A folder's path ends with a slash."""
 
@@ -48,7 +44,7 @@ class Filter:
         if has_secret_name(path):
             return SECRET
         tracked = self._git.tracks(path)
-        if in_secrets_folder(path) and not (tracked and (path[-1] == "/" or is_source(path))):
+        if in_secrets_folder(path) and not (tracked and (path[-1] == "/" or _SOURCE.match(path))):
             return SECRET
         return None if tracked else self._if_untracked(path)
 

@@ -9,7 +9,7 @@ from onyx.util.units import within
 from onyx.workspace.filter import MARKERS
 from onyx.workspace.project import Project
 from onyx.workspace.transfer import FileInfos, stream_files
-from onyx.workspace.tree import folders_of
+from onyx.workspace.tree import folders_of, name_of
 from onyx.workspace.withheld import GENERATED, IGNORED, any_of, is_litter
 
 _FOLDERS = any_of("*.egg-info CMakeFiles .deps .libs autom4te.cache .nyc_output .turbo")
@@ -70,11 +70,14 @@ class Products:
                 return True
         if is_litter(path) or not project:
             return is_litter(path)
-        *folders, name = path.split("/")
-        if path in self.files or _IN_A_PROJECT.match(name):
+        if path in self.files or has_products_name(path):
             return True
-        reason = project.withholds(path)
+        folders, reason = path.split("/")[:-1], project.withholds(path)
         return reason == GENERATED or (reason == IGNORED and any(map(_IF_IGNORED.match, folders)))
+
+
+def has_products_name(path: str) -> bool:
+    return bool(_IN_A_PROJECT.match(name_of(path)))
 
 
 def _traits(path: str, content: str | None) -> set[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from onyx.config.schema import Limits
 from onyx.model import BadRequest, File
 from onyx.util.units import show_size
-from onyx.workspace.filter import Filter, is_source
+from onyx.workspace.filter import Filter
 from onyx.workspace.git import Git
 from onyx.workspace.host_files import checked
 from onyx.workspace.spool import Spool
@@ -88,7 +88,7 @@ class Project:
 
     def may_be_work(self, path: str) -> bool:
         """Whether a new file is withheld only for its folder's name, and git would show it."""
-        if not is_source(path) or has_secret_name(path) or is_litter(path):
+        if has_secret_name(path) or is_litter(path):
             return False
         return not self._rules.ignores(path) and self.withholds(path) in (SECRET, GENERATED)
 

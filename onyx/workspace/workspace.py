@@ -18,6 +18,11 @@ from onyx.workspace.survey import Survey, own_rules, survey
 from onyx.workspace.transfer import FileInfos
 from onyx.workspace.tree import folders_of
 
+_OFTEN_MAPPED = (
+    *(".npy", ".dat", ".bin", ".raw", ".mmap", ".memmap", ".fits", ".nc", ".h5", ".hdf5"),
+    *(".arrow", ".db", ".sqlite", ".sqlite3", ".mdb", ".lmdb"),
+)
+
 
 @dataclass
 class Changes:
@@ -196,13 +201,14 @@ class Workspace:
     def _unchanged_digest(self, path: str, info: FileInfo) -> str | None:
         """Spares reading a project's files and a build's at each call.
 
-        The rest are always read, since a program may write its data through mapped memory.
+        Data files are always read, since a write through mapped memory leaves their times alone.
         """
         known = self.known.get(path)
         if not (known and info.stamp and info.stamp == known.stamp):
             return None
-        is_projects = self.project and path in self.project.files
-        return known.digest if is_projects or self.ignores(path) else None
+        if self.project and path in self.project.files:
+            return None if path.endswith(_OFTEN_MAPPED) else known.digest
+        return known.digest if self.ignores(path) else None
 
     def _compare(self, found: Survey) -> Changes:
         found.files = {

@@ -167,6 +167,21 @@ def test_new_files_are_judged_by_the_sandboxs_own_rules(run, put, app):
     assert sorted(tree(app)) == [".gitignore", "a.log"]
 
 
+def test_new_files_in_a_folder_called_build_are_named_unless_they_are_products(run, put):
+    put({"app/.gitignore": "dist/\n"})
+    reply = run("mkdir build dist; touch build/{Dockerfile,release.sh,a.o} dist/page.html")
+    assert (reply.diff, len(reply.warnings)) == ("", 1)
+    assert reply.warnings[0].endswith("not in the diff: build/Dockerfile, build/release.sh.")
+
+
+def test_data_that_is_written_through_mapped_memory_is_in_a_large_projects_diff(run, put, app):
+    put({f"app/src/{n}.py": "" for n in range(300)} | {"app/table.dat": "aaa"})
+    run("true")
+    code = "import numpy; table = numpy.memmap('table.dat'); table[1] += 1; table.flush()"
+    apply(run(f'python3 -c "{code}"').diff, app)
+    assert (app / "table.dat").read_text() == "aba"
+
+
 @pytest.mark.parametrize("later", ["10", "2", "1"])
 def test_an_earlier_diff_and_a_new_mode_are_no_conflict(run, put, app, later):
     put({"app/a": lines()})
