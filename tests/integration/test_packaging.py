@@ -50,6 +50,7 @@ def bare(home):
     return {"HOME": str(home), "PATH": f"{Path(find_uv_bin()).parent}:/usr/bin:/bin"}
 
 
+@pytest.mark.slow
 def test_one_command_gives_an_entry_that_outlasts_the_cache(home, tmp_path):
     cache = tmp_path / "cache"
     uvx = [*UV, "tool", "run", "--cache-dir", cache, "--python", sys.executable]
@@ -69,6 +70,7 @@ def test_one_command_gives_an_entry_that_outlasts_the_cache(home, tmp_path):
     assert "outputSchema" not in server.tools[0]
 
 
+@pytest.mark.slow
 def test_the_bundle_is_valid_and_starts_as_its_manifest_says(server, tmp_path, put):
     with zipfile.ZipFile(build(tmp_path)) as bundle:
         bundle.extractall(folder := tmp_path / "an extension")

@@ -82,6 +82,7 @@ def desktop(catalog, index, tmp_path):
             engine.destroy()
 
 
+@pytest.mark.slow
 def test_an_index_on_the_hosts_loopback_is_reached_from_a_virtual_machine(desktop, index, tmp_path):
     with Server(tmp_path, f'[packages]\npip_index = "{index.url}/simple"', desktop) as server:
         reply = server.run("python", "import alpha; alpha.version", packages=["alpha"])

@@ -39,6 +39,7 @@ def test_a_container_removed_mid_run_is_an_unknown_outcome_and_is_not_run_again(
     assert server.containers() == []
 
 
+@pytest.mark.slow
 def test_an_engine_that_hangs_mid_run_ends_the_call_long_before_its_timeout(serve, proxy, engine):
     server = serve(env=proxy.start().env)
     call = server.begin("bash", "sleep 77", timeout=100)

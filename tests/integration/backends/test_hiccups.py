@@ -48,6 +48,7 @@ def test_a_hiccup_past_the_limit_changes_no_verdict_and_no_session(serve, proxy,
     assert [server.run("python", "n", session=name).value for name in PROGRAMS] == ["1"] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pause", [4, 14], ids=["before the limit", "past the limit"])
 def test_a_program_that_was_not_held_up_gets_no_more_time(serve, engine, pause):
     server = serve()
@@ -58,6 +59,7 @@ def test_a_program_that_was_not_held_up_gets_no_more_time(serve, engine, pause):
     assert server.reply(call).status == "timeout"
 
 
+@pytest.mark.slow
 def test_a_program_that_slept_with_the_server_gets_its_time_back(serve, engine):
     server = serve()
     call = server.begin("bash", f"{HOLD}; sleep 0.5; echo done", timeout=5)

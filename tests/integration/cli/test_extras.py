@@ -61,6 +61,7 @@ def test_rustup_is_asked_for_components_where_there_is_one(pull, busybox, serve)
     assert serve().run("ash", "cat /asked").stdout == "component add clippy rustfmt\n"
 
 
+@pytest.mark.slow
 def test_rustups_failure_is_a_warning_and_the_next_pull_takes_the_operators_route(
     pull, busybox, serve, put, tmp_path
 ):

@@ -96,6 +96,7 @@ def test_a_failed_pull_says_why_and_builds_nothing_in_its_place(configure, regis
     assert "/absent" in reply.text
 
 
+@pytest.mark.slow
 def test_an_unreachable_registry_falls_back_to_debian(configure, closed_port, serve):
     recipe = 'debian = { suite = "bookworm", packages = ["docker-registry"] }'
     env = configure(f"127.0.0.1:{closed_port}/ash", recipe)
@@ -144,6 +145,7 @@ def test_a_missing_builder_has_the_exit_code_that_make_acts_on(configure):
     assert "mmdebstrap" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_call_pulls_its_image_and_never_waits_too_long(
     configure, published, registry_port, serve
 ):

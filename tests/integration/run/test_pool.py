@@ -40,6 +40,7 @@ def test_named_languages_are_warm_from_the_start(serve):
     assert names == ["c", "c", "python", "python"]
 
 
+@pytest.mark.slow
 def test_an_unused_pool_empties(serve):
     server = serve('[pool]\nwarm = ["bash"]\nidle = 8')
     [spare] = eventually(server.containers)

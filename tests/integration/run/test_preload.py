@@ -34,6 +34,7 @@ def await_preloaded(server, engine):
     eventually(rests, 60)
 
 
+@pytest.mark.slow
 def test_the_same_either_way(serve, engine):
     server = serve()
     cold = server.run("python", SEEDED)

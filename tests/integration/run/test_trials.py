@@ -6,6 +6,7 @@ from onyx import Onyx
 from tests.support.containers import HOLD, SIGNAL
 
 
+@pytest.mark.slow
 def test_a_thousand_talkative_cases_fit_in_a_reply(server):
     code = '#include <stdio.h>\nint main(void) { puts("' + "\\1é" * 3000 + '"); }'
     reply = server.run("c", code, cases=[{"expected": "a"}, {}] * 500)
@@ -14,6 +15,7 @@ def test_a_thousand_talkative_cases_fit_in_a_reply(server):
     assert "limit is 1,000" in server.run("c", code, cases=[{}] * 1001).text
 
 
+@pytest.mark.slow
 def test_all_together_get_the_longest_time(serve):
     server = serve("[limits]\nmax_timeout = 8")
     reply = server.run("bash", "sleep $1", cases=[{"args": [n]} for n in ("1.5", "20", "0")])

@@ -213,6 +213,7 @@ def test_twelve_large_calls_at_once_stay_under_600_mb(start):
     assert int(peak[1]) * 1024 < 600e6
 
 
+@pytest.mark.slow
 def test_a_large_call_is_told_to_retry_while_small_ones_are_served(start, engine):
     server, large = start('in_flight = "1MiB"', flags=["--wait", 4]), "x" * 2**20
 
