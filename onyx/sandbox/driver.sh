@@ -208,15 +208,15 @@ start_background() {
   done
 }
 
-# list_files SKIP...: prints "MODE SIZE STAMP /PATH" for all but folders, and reads no file. No path
-# has two slashes in a row, so those that start one here tell it from a line break in a name.
-# Nothing in /tmp can make the listing fail. The arguments tell `find` what to skip.
+# list_files: prints "MODE SIZE STAMP /PATH" for all but folders, and reads no file. No path has two
+# slashes in a row, so those that start one here tell it from a line break in a name. Nothing in
+# /tmp can make the listing fail.
 list_files() {
   # BusyBox's find cannot print these, and GNU's stat fails under gVisor.
   if find / -maxdepth 0 -printf '' 2>/dev/null; then
-    set -- "$@" ! -type d -printf '%M %s %i:%C@ %p\n'
+    set -- ! -type d -printf '%M %s %i:%C@ %p\n'
   else
-    set -- "$@" ! -type d -exec stat -c '%A %s %i:%Z %n' {} +
+    set -- ! -type d -exec stat -c '%A %s %i:%Z %n' {} +
   fi
   find "/$workspace" //onyx/out "$@"
   listed=$?

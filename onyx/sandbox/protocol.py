@@ -34,7 +34,6 @@ LAYOUT = {
 
 # Commands
 
-_MOST_SKIPPED = 20
 READ_LINKS = ("sh", "-c", r'for link; do readlink -n "$link"; printf "\0"; done', "sh")
 
 
@@ -141,10 +140,7 @@ def helper(*argv: str) -> Command:
     return _command("helper", *argv)
 
 
-def list_files(skipped: Sequence[str]) -> Command:
-    plain = [path for path in skipped if re.fullmatch(r"[\w./-]{1,200}", path)]  # No wildcards.
-    tests = (("-path", f"/{path}", "-prune", "-o") for path in plain[:_MOST_SKIPPED])
-    return helper("list_files", *(word for test in tests for word in test))
+LIST_FILES = helper("list_files")
 
 
 # Reports

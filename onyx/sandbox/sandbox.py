@@ -209,11 +209,11 @@ class Sandbox:
         command = protocol.helper("start_background", *argv)
         return await self._helper(command, Output(errors, errors))
 
-    async def list_files(self, skipped: Sequence[str]) -> Listing:
-        """Lists the workspace, the launcher's notes and /tmp, but for the skipped folders."""
+    async def list_files(self) -> Listing:
+        """Lists the workspace, the launcher's notes and /tmp."""
         text, said = bytearray(), Capture(300)
         output = Output(text.extend, said.write, _LISTING_BYTES)
-        complete = await self._helper(protocol.list_files(skipped), output)
+        complete = await self._helper(protocol.LIST_FILES, output)
         complaint = "" if complete else said.text().strip().replace("//", "/") or "it was cut short"
         return await in_thread(parse_listing, bytes(text), complaint)
 

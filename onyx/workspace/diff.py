@@ -40,6 +40,7 @@ async def add_diff(workspace: Workspace, outputs: Outputs) -> None:
         project = workspace.project
         patch = await _patch(workspace, project, edits, saving=bool(outputs.folder))
         outputs.changed = _paths(edits, *patch.moved)
+        await in_thread(_check_it_applies, project, [*edits.changed, *patch.moved])
         unseen = await in_thread(withheld_work, workspace, project)
         if names := short_list(
             [p for p in unseen if p not in edits.changed and p not in patch.moved]
@@ -83,24 +84,23 @@ async def _patch(workspace: Workspace, project: Project, edits: Edits, *, saving
         history.latest = Patch(file, (edits, old), moved)
         history.offer({path: new.get(path) for path in [*edits.changed, *moved]})
         history.moved.update(moved)
-    added = [path for path in [*edits.changed, *history.latest.moved] if path not in old]
-    await in_thread(_check_it_applies, project, added)
     return history.latest
 
 
 def _make(
     project: Project, old: dict[str, File], new: dict[str, File], edits: Edits
-) -> tuple[File, list[str]]:
+) -> tuple[File, dict[str, str]]:
     """The patch, with its paths from the root of the repository."""
     if not edits.changed:
-        return File(), []
+        return File(), {}
     if names := short_list([path for path in new if path not in old and _FORBIDDEN.search(path)]):
         raise NoDiff(f"git does not take the name of {names}")
     if_moved = {path: new[path] for path in edits.if_moved}
     trees = old, {path: file for path, file in new.items() if path not in if_moved}, if_moved
     before, after, perhaps = ({project.prefix + p: f for p, f in tree.items()} for tree in trees)
     file, moved = make_patch(before, after, perhaps, project.spool)
-    return file, [path.removeprefix(project.prefix) for path in moved]
+    start = len(project.prefix)
+    return file, {path[start:]: source[start:] for path, source in moved.items()}
 
 
 def _check_all_is_seen(workspace: Workspace, project: Project) -> None:
@@ -111,8 +111,9 @@ def _check_all_is_seen(workspace: Workspace, project: Project) -> None:
         raise NoDiff(f"{names} could not be read")
 
 
-def _check_it_applies(project: Project, added: list[str]) -> None:
+def _check_it_applies(project: Project, paths: list[str]) -> None:
     """`git apply` would find such a place taken only after it had deleted files."""
+    added = [path for path in paths if path not in project.files]
     if names := short_list([path for path in added if project.is_in_the_way(path)]):
         raise NoDiff(f"the host cannot take {names}: the place is taken, or the name not allowed")
 

@@ -29,7 +29,7 @@ def find_edits(workspace: Workspace, project: Project) -> Edits:
         for path, file in project.files.items()
         if not workspace.has(path, file)
     }
-    deleted = [path for path, version in changed.items() if not version]
+    deleted = {path for path, version in changed.items() if not version}
     outside: dict[str, Version] = {}
     for path in sorted({*workspace.known, *workspace.links} - project.files.keys()):
         if version := workspace.version(path):
@@ -41,9 +41,10 @@ def find_edits(workspace: Workspace, project: Project) -> Edits:
     if_moved = {}
     for path, version in outside.items():
         size = workspace.known[path].size if path in workspace.known else len(version.content or "")
-        if path in workspace.history.moved:
-            if not project.holds_back(path):  # Or else the user has applied that move.
-                changed[path] = version
+        if (source := workspace.history.moved.get(path)) in deleted:
+            changed[path] = version
+        elif source and project.holds_back(path):
+            continue  # The user has applied that move.
         elif workspace.ignores(path) or path in workspace.built:
             if workspace.products.may_be_moved(path) and size <= 2 * largest:
                 if_moved[path] = version

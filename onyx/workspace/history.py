@@ -1,6 +1,5 @@
 """What a workspace's diffs have offered so far, by which one that was applied is recognised."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,8 +32,8 @@ class Patch:
     file: File
     between: object
     """The versions on both sides. While they stay the same, so does the patch."""
-    moved: list[str]
-    """The files that are in it only because they were moved."""
+    moved: dict[str, str]
+    """The files that are in it only because they were moved, and where each came from."""
     saved_to: Path | None = None
 
 
@@ -43,8 +42,8 @@ class History:
 
     def __init__(self) -> None:
         self.latest: Patch | None = None
-        self.moved: set[str] = set()
-        """The files that a diff has had only because they were moved."""
+        self.moved: dict[str, str] = {}
+        """The files that a diff has had only because they were moved, and from where."""
         self.times_set_aside = 0
         self._offered: dict[str, list[File | None]] = {}
 
@@ -65,24 +64,16 @@ class History:
         number = self._find(path, now)
         return then if number is None else self._offered[path][number]
 
-    def nearest(self, path: str, then: File | None, now: File | None) -> File | None:
-        """The offer that the user seems to have applied and then edited, if there is one."""
-        offered = [each for each in self._offered.get(path, []) if each and each.kind == "file"]
-        if not (offered and now and now.kind == "file"):
-            return None
-        lines = _lines(now)
+    def has_offered(self, path: str, file: File | None) -> bool:
+        return self._find(path, file) is not None
 
-        def distance(file: File | None) -> int:
-            other = _lines(file)
-            return (lines - other).total() + (other - lines).total()
+    def offered_files(self, path: str) -> list[File]:
+        return [each for each in self._offered.get(path, []) if each and each.kind == "file"]
 
-        nearest = min(offered, key=distance)
-        return nearest if distance(nearest) < distance(then) else None
-
-    def catch_up(self, path: str, now: File | None) -> None:
-        """Forgets what the host's new version has overtaken."""
+    def catch_up(self, path: str, now: File | None, rebased: list[File | None]) -> None:
+        """Keeps the offers after the one that the host now has, or else the rebased ones."""
         number = self._find(path, now)
-        self._offered[path] = [] if number is None else self._offered[path][number + 1 :]
+        self._offered[path] = rebased if number is None else self._offered[path][number + 1 :]
 
     def _find(self, path: str, file: File | None) -> int | None:
         """Which offer this is, or else the first that has its content under another mode."""
@@ -91,7 +82,3 @@ class History:
             return offered.index(version)
         contents = [each and each[:2] for each in offered]
         return contents.index(version[:2]) if version and version[:2] in contents else None
-
-
-def _lines(file: File | None) -> Counter[bytes]:
-    return Counter(file.read().splitlines() if file else ())

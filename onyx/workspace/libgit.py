@@ -33,16 +33,20 @@ class GitFailed(OnyxError):
     """libgit2 did not take the files, or took too long."""
 
 
-def make_patch(old: Files, new: Files, if_moved: Files, spool: Spool) -> tuple[File, list[str]]:
-    """The patch, and the files of `if_moved` that it has since they are deleted ones, moved."""
+def make_patch(
+    old: Files, new: Files, if_moved: Files, spool: Spool
+) -> tuple[File, dict[str, str]]:
+    """The patch, and for each file of `if_moved` that it has, the deleted one that it came from."""
     with _answer("patch", old, new, if_moved) as (answer, _):
         moved, size = json.loads(answer.readline()), os.fstat(answer.fileno()).st_size
         return spool.store(iter(lambda: answer.read(MIB), b""), size - answer.tell()), moved
 
 
-def merge(base: Files, ours: Files, theirs: Files) -> tuple[dict[str, File], list[str]]:
+def merge(
+    base: Files, ours: Files, theirs: Files, *, theirs_win: bool = False
+) -> tuple[dict[str, File], list[str]]:
     """The merged files, and the paths that are in conflict."""
-    with _answer("merge", base, ours, theirs) as (answer, given):
+    with _answer("theirs" if theirs_win else "merge", base, ours, theirs) as (answer, given):
         entries, conflicts = json.load(answer)
 
     def file(mode: int, content: int | str) -> File:

@@ -13,7 +13,15 @@ from functools import cache
 from typing import Any, BinaryIO, NamedTuple
 
 import pygit2
-from pygit2.enums import ConfigLevel, DeltaStatus, DiffFind, DiffOption, FileMode, ObjectType
+from pygit2.enums import (
+    ConfigLevel,
+    DeltaStatus,
+    DiffFind,
+    DiffOption,
+    FileMode,
+    MergeFavor,
+    ObjectType,
+)
 
 _MOVES_AT_ONCE = 100  # Finding them takes quadratic time.
 _USUAL_EFFORT, _ANY_EFFORT = 1000, 10**6  # How many files each new one is compared with.
@@ -90,9 +98,10 @@ class Repository:
         renamed = (each for each in deltas if each.status == DeltaStatus.RENAMED)
         return {each.old_file.path: each.new_file.path for each in renamed}
 
-    def merge(self, base: Tree, ours: Tree, theirs: Tree) -> tuple[Tree, set[str]]:
+    def merge(self, trees: list[Tree], favor: MergeFavor) -> tuple[Tree, set[str]]:
         """The merged files, and the paths that are in conflict."""
-        index = self._git.merge_trees(self._tree(base), self._tree(ours), self._tree(theirs))
+        base, ours, theirs = map(self._tree, trees)
+        index = self._git.merge_trees(base, ours, theirs, favor)
         merged = {str(each.path): Entry(each.id, each.mode) for each in index}
         conflicts: set[str] = set()
         for sides in index.conflicts or ():
@@ -121,17 +130,17 @@ class Repository:
 def write_patch(git: Repository, old: Tree, new: Tree, if_moved: Tree, out: BinaryIO) -> None:
     """Writes which files of `if_moved` are deleted ones in a new place, and then the patch."""
     deleted, added = _without(old, new), _without(new, old)
-    exact, moved = _exact_moves(deleted, added), []
+    exact, moved = _exact_moves(deleted, added), {}
     if if_moved:
         deleted, added = _without(deleted, exact), _without(added, exact.values())
+        moved = _exact_moves(deleted, if_moved)
+        exact |= moved
+        deleted = _without(deleted, moved)
         deleted = _without(deleted, git.moves(deleted, added, _USUAL_EFFORT))
-        found = _exact_moves(deleted, if_moved)
-        rest = _without(deleted, found), _without(if_moved, found.values())
-        moved = [*found.values(), *git.moves(*rest, _ANY_EFFORT).values()]
-        exact |= found
-        new |= {path: if_moved[path] for path in moved}
+        moved |= git.moves(deleted, _without(if_moved, moved.values()), _ANY_EFFORT)
+        new |= {path: if_moved[path] for path in moved.values()}
 
-    _write_line(moved, out)
+    _write_line({path: source for source, path in moved.items()}, out)
     out.writelines(git.patch(_without(old, exact), _without(new, exact.values())))
     pairs = sorted(exact.items())
     for start in range(0, len(pairs), _MOVES_AT_ONCE):
@@ -139,9 +148,11 @@ def write_patch(git: Repository, old: Tree, new: Tree, if_moved: Tree, out: Bina
         out.writelines(git.patch({a: old[a] for a, _ in some}, {b: new[b] for _, b in some}))
 
 
-def write_merge(git: Repository, trees: list[Tree], given: list[pygit2.Oid], out: BinaryIO) -> None:
+def write_merge(
+    git: Repository, trees: list[Tree], given: list[pygit2.Oid], favor: MergeFavor, out: BinaryIO
+) -> None:
     """Writes each file's mode with the number of its content, or with the content if it is new."""
-    merged, conflicts = git.merge(*trees)
+    merged, conflicts = git.merge(trees, favor)
     numbers = {oid: number for number, oid in enumerate(given)}
     files = {
         path: [mode, numbers[oid] if oid in numbers else git.read(oid).decode("latin-1")]
@@ -198,10 +209,11 @@ def main(given: BinaryIO, out: BinaryIO) -> None:
         {path: Entry(ids[number], FileMode(mode)) for path, (mode, number) in listing.items()}
         for listing in listings
     ]
-    if job == "merge":
-        write_merge(git, trees, ids, out)
-    else:
+    if job == "patch":
         write_patch(git, trees[0], trees[1], trees[2], out)
+    else:
+        favor = MergeFavor.THEIRS if job == "theirs" else MergeFavor.NORMAL
+        write_merge(git, trees, ids, favor, out)
 
 
 if __name__ == "__main__":

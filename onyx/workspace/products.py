@@ -9,7 +9,7 @@ from onyx.util.units import within
 from onyx.workspace.filter import MARKERS
 from onyx.workspace.project import Project
 from onyx.workspace.transfer import FileInfos, stream_files
-from onyx.workspace.tree import folders_of, name_of
+from onyx.workspace.tree import folders_of, name_of, parent_of
 from onyx.workspace.withheld import GENERATED, IGNORED, any_of, is_litter
 
 _FOLDERS = any_of("*.egg-info CMakeFiles .deps .libs autom4te.cache .nyc_output .turbo")
@@ -34,33 +34,51 @@ class Products:
         self._folders: set[str] = set()
         self._perhaps_moved: set[str] = set()
 
-    def folders(self, project: Project | None) -> list[str]:
-        """Those that hold nothing else, and so need not be looked into again."""
-        if not project:
-            return sorted(self._folders)
-        visited = {folder for path in self._perhaps_moved for folder in folders_of(path)}
-        return sorted(self._folders - project.files.keys() - visited)
+    def folders(self, project: Project) -> list[str]:
+        """Those that hold nothing else."""
+        return sorted(self._folders - project.files.keys())
 
     def may_be_moved(self, path: str) -> bool:
         """Whether it came as a file of the project's went, and may be that very file."""
         return path in self._perhaps_moved
 
     def find_moves(self, gone: Mapping[str, str | None], new: Mapping[str, str | None]) -> None:
-        """Notes the new files that have the suffix or the content of one that is gone.
+        """Notes the new files that may be ones that are gone. Both give each path's digest.
 
-        Both give each path's digest. A build's older copy of a deleted file is no move of it.
+        A build's older copy of a deleted file is no move of it. A tool's own folder gets so many
+        files that only those with the name, the suffix or the content of one are compared.
         """
         traits = {trait for path in gone for trait in _traits(path, gone[path])}
-        self._perhaps_moved |= {path for path in new if traits & _traits(path, new[path])}
+        names, contents = set(map(name_of, gone)), set(gone.values()) - {_EMPTY, None}
+        destinations = {parent_of(path) for path in new if new[path] in contents}
+        for path, content in new.items():
+            if content == _EMPTY:
+                fits = name_of(path) in names and parent_of(path) in destinations
+            else:
+                fits = not is_litter(path) and self._folders.isdisjoint(folders_of(path))
+            if fits or traits & _traits(path, content):
+                self._perhaps_moved.add(path)
 
-    def find_folders(self, new_paths: Iterable[str], given: Collection[str]) -> None:
+    def find_folders(
+        self, new: Collection[str], present: Collection[str], given: Collection[str]
+    ) -> None:
         """Notes the folders that a tool has named or marked as its own."""
-        for path in new_paths:
+        for path in new:
             *folders, name = path.split("/")
             depth = next((n + 1 for n, each in enumerate(folders) if _FOLDERS.match(each)), 0)
-            own = "".join(f"{each}/" for each in (folders if name in MARKERS else folders[:depth]))
+            # CMake can build in the source.
+            if name in MARKERS and f"{parent_of(path)}CMakeLists.txt" not in present:
+                depth = len(folders)
+            own = "".join(f"{each}/" for each in folders[:depth])
             if own not in ("", *self._folders) and not any(p.startswith(own) for p in given):
                 self._folders.add(own)
+
+    def forget(self, changed: Collection[str], present: Iterable[str]) -> None:
+        """Forgets the products that are gone or replaced, since work may take their names."""
+        self.files.difference_update(changed)
+        if self._folders:
+            parents = {parent_of(path) for path in present if path not in changed}
+            self._folders &= parents.union(*map(folders_of, parents))
 
     def has(self, path: str, project: Project | None) -> bool:
         if project and path in project.files:

@@ -1,6 +1,6 @@
 """Finds out which files a sandbox has, and what is in them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from onyx.model import MOST_DEPTH, FileInfo
@@ -40,10 +40,10 @@ class Survey:
     """Why some files may be missing here."""
 
 
-async def survey(sandbox: Sandbox, skipped: Sequence[str], known_digest: KnownDigest) -> Survey:
-    """Lists the files outside the skipped folders, and digests each that could be copied out."""
+async def survey(sandbox: Sandbox, known_digest: KnownDigest) -> Survey:
+    """Lists the files, and digests each that could be copied out."""
     root, disk = f"{sandbox.spec.container.workdir}/", sandbox.spec.container.disk
-    listing = await sandbox.list_files([root + folder.rstrip("/") for folder in skipped])
+    listing = await sandbox.list_files()
     found = await in_thread(_by_place, listing, root, known_digest)
     places = found.files, found.temporary, found.notes
     unread = {info.path: info for each in places for info in each.values() if not info.digest}

@@ -1,6 +1,5 @@
 """Brings a session's copy of a project up to date with the host, and keeps its own edits."""
 
-import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,9 +8,10 @@ from onyx.model import DriverRefused, File
 from onyx.sandbox.protocol import TMP
 from onyx.util.background import in_thread
 from onyx.util.words import short_list
+from onyx.workspace.applied import nearest_offers, rebase_offers, with_left_out, with_line_ends
 from onyx.workspace.edits import find_edits
-from onyx.workspace.history import History, version_of
-from onyx.workspace.libgit import GitFailed, merge
+from onyx.workspace.history import version_of
+from onyx.workspace.libgit import Files, GitFailed, merge
 from onyx.workspace.project import Project
 from onyx.workspace.temporary import ASIDE
 from onyx.workspace.tree import folders_of
@@ -37,10 +37,11 @@ async def follow_host(workspace: Workspace, now: Project) -> tuple[list[str], li
 
     In a conflict the host wins, since the user's tree is what the diff has to fit.
     """
-    then = workspace.project
+    then, history = workspace.project, workspace.history
     assert then
     changed = await in_thread(_changed_on_host, then, now)
-    wanted, conflicts = await _merged(workspace, then, now, changed)
+    applied = await in_thread(nearest_offers, history, changed, then.files, now.files)
+    wanted, conflicts = await _merged(workspace, then, now, changed, applied)
     warnings = [each for each in now.warnings if each not in then.warnings and SECRET in each]
     if changed:
         update = await in_thread(_update_for, workspace, now, wanted, changed)
@@ -51,8 +52,10 @@ async def follow_host(workspace: Workspace, now: Project) -> tuple[list[str], li
             )
         await workspace.remove(update.remove)
         await workspace.add(update.write)
+    own = [p for p in changed if p not in applied and not history.has_offered(p, now.files.get(p))]
+    rebased = await in_thread(rebase_offers, history, own, then.files, now.files)
     for path in changed:
-        workspace.history.catch_up(path, now.files.get(path))
+        history.catch_up(path, now.files.get(path), rebased.get(path, []))
     workspace.project = now
     return warnings, conflicts
 
@@ -81,7 +84,7 @@ def _changed_on_host(then: Project, now: Project) -> list[str]:
 
 
 async def _merged(
-    workspace: Workspace, then: Project, now: Project, changed: list[str]
+    workspace: Workspace, then: Project, now: Project, changed: list[str], applied: Files
 ) -> tuple[_Wanted, list[str]]:
     """What the workspace is to have, and the conflicts. Git is asked only if both sides differ."""
     paths = [path for path in changed if not path.endswith("/")]
@@ -93,7 +96,8 @@ async def _merged(
     contested = [
         path
         for path, file in news.items()
-        if not (workspace.has(path, base[path]) or workspace.has(path, file))
+        if (path in applied or not workspace.has(path, base[path]))
+        and not workspace.has(path, file)
     ]
     if not contested:
         return news, []
@@ -105,32 +109,22 @@ async def _merged(
     ours = await workspace.read(base)
     if all(path in ours or not workspace.version(path) for path in base):
         with suppress(GitFailed):
-            files, conflicts = await in_thread(_merge, workspace.history, base, ours, theirs)
+            trees = _present(base), ours, _present(theirs)
+            files, conflicts = await in_thread(_merge, *trees, applied)
             return {p: (theirs if p in conflicts else files).get(p) for p in base}, conflicts
     return news, contested
 
 
 def _merge(
-    history: History, base: _Wanted, ours: dict[str, File], theirs: _Wanted
+    base: dict[str, File], ours: dict[str, File], theirs: dict[str, File], applied: Files
 ) -> tuple[dict[str, File], list[str]]:
-    """Tries a conflict again from a later base, if the user has applied a diff and edited on."""
-    files, conflicts = merge(_present(base), ours, _present(theirs))
-    later = _present({path: history.nearest(path, base[path], theirs[path]) for path in conflicts})
-    if not later:
-        return files, conflicts
-    for path, file in _present({path: theirs[path] for path in later}).items():
-        if path in ours and _is_all_crlf(file):  # `git apply` may have changed the line ends.
-            later[path], ours[path] = _with_crlf(later[path]), _with_crlf(ours[path])
-    return merge(_present(base) | later, ours, _present(theirs))
-
-
-def _is_all_crlf(file: File) -> bool:
-    content = file.read()
-    return b"\0" not in content and 0 < content.count(b"\r\n") == content.count(b"\n")
-
-
-def _with_crlf(file: File) -> File:
-    return File(re.sub(rb"\r?\n", b"\r\n", file.read()), file.mode) if file.size else file
+    """Merges from an offer where the user has applied it and edited on."""
+    theirs = theirs | with_left_out(applied, base, theirs)
+    for path, offer in applied.items():
+        base[path] = with_line_ends(offer, theirs[path])
+        if path in ours and base[path] is not offer:
+            ours[path] = with_line_ends(ours[path], theirs[path])
+    return merge(base, ours, theirs)
 
 
 async def _set_aside(workspace: Workspace, paths: list[str]) -> str:

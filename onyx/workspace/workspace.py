@@ -131,7 +131,11 @@ class Workspace:
         if not self.sandbox.alive:
             return Changes(complete=False)
         if self.project or self.sandbox.has_files or self.source.is_named_in_code:
-            found = await self._survey(self.products.folders(self.project))
+            found = await survey(self.sandbox, self._unchanged_digest)
+            self.source.see_notes(found.notes)
+            if self.project:
+                rules = await own_rules(self.sandbox, self.project, found.files)
+                self.project = self.project.with_rules(rules)
             changes = await in_thread(self._compare, found)
             await self._drop_programs(changes)
         else:
@@ -142,6 +146,8 @@ class Workspace:
                 await self.links.read_targets(self.sandbox, self._may_be_in_diff)
         if built:
             self.built |= changes.files.keys()
+        else:
+            self.built -= changes.files.keys()
         return changes
 
     def ignores(self, path: str) -> bool:
@@ -163,20 +169,13 @@ class Workspace:
                 "free. The operator raises `disk` under [limits] in images.toml."
             )
 
-    async def _survey(self, skipped: list[str]) -> Survey:
-        """In a project, it also notes what may have been moved, and the sandbox's ignore rules."""
-        found = await survey(self.sandbox, skipped, self._unchanged_digest)
-        self.source.see_notes(found.notes)
-        if not (project := self.project):
-            return found
+    def _find_moves(self, found: Survey, project: Project) -> None:
+        """Notes the files that were written or moved as one of the project's went."""
         missing = {*self.known, *self.links} - found.files.keys() - found.others
         if gone := [p for p in missing if p in project.files or self.products.may_be_moved(p)]:
-            if skipped:
-                return await self._survey([])
-            new = [*_changed(found.files, self.known), *found.others.difference(self.links)]
+            new = [p for p, info in found.files.items() if _was_written(info, self.known.get(p))]
+            new += found.others.difference(self.links)
             self.products.find_moves(_digests(gone, self.known), _digests(new, found.files))
-        self.project = project.with_rules(await own_rules(self.sandbox, project, found.files))
-        return found
 
     async def _drop_programs(self, changes: Changes) -> None:
         """Leaves out the programs that a project's build has linked."""
@@ -218,7 +217,11 @@ class Workspace:
         }
         found.others.discard(self.source.name)
         changed = _changed(found.files, self.known)
-        self.products.find_folders(changed, self.given)
+        if not found.complaint:
+            self.products.forget(changed, found.files)
+        self.products.find_folders(changed, found.files, self.given)
+        if self.project:
+            self._find_moves(found, self.project)
         files = {path: info for path, info in changed.items() if not self.ignores(path)}
         others = found.others.difference(self.links, found.links if self.project else ())
         return Changes(
@@ -242,6 +245,10 @@ class Workspace:
 
 def _digests(paths: Iterable[str], files: FileInfos) -> dict[str, str | None]:
     return {path: files[path].digest if path in files else None for path in paths}
+
+
+def _was_written(now: FileInfo, before: FileInfo | None) -> bool:
+    return not (before and now.same_as(before) and before.stamp in (None, now.stamp))
 
 
 def _changed(now: FileInfos, before: FileInfos) -> FileInfos:

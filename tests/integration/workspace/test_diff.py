@@ -83,6 +83,52 @@ def test_a_file_that_was_renamed_and_edited_is_found_among_products(run, put, ap
     assert tree(app) == {"build/b.txt": f"{lines()}more\n".encode()}
 
 
+@pytest.mark.parametrize(
+    "calls",
+    [
+        ["mv pkg dist"],
+        ["mv pkg dist; mv dist/a.txt dist/b.md; echo more >>dist/b.md"],
+        ["cp -r pkg dist", "mv pkg/* dist"],
+        ["mv pkg old; head -18 old/a.txt >similar.txt"],
+    ],
+)
+def test_no_way_of_moving_into_an_ignored_folder_gives_a_bare_deletion(run, put, app, calls):
+    put({"app/.gitignore": "dist/\nold/\n", "app/pkg/__init__.py": "", "app/pkg/a.txt": lines()})
+    put({"app/pkg/c.txt": lines(20, 50)})
+    for code in calls:
+        reply = run(f"{code}; find * -type f")
+    apply(reply.diff, app)
+    assert sorted(tree(app)) == sorted([".gitignore", *reply.stdout.split()])
+
+
+def test_a_move_is_not_taken_for_applied_when_the_host_builds_in_its_place(run, put):
+    put({"app/.gitignore": "dist/\n", "app/a.js": lines()})
+    assert "rename to dist/a.js" in run("mkdir dist; mv a.js dist").diff
+    put({"app/dist/a.js": "built\n"})
+    reply = run("true")
+    assert (reply.diff, "cannot take dist/a.js" in reply.text) == (None, True)
+
+
+def test_an_installed_copy_of_a_deleted_file_is_no_move(run, put, app):
+    put({"app/a.py": lines()})
+    run("mkdir env; touch env/pyvenv.cfg")
+    run("cp a.py env")
+    run("true")
+    apply(run("rm a.py").diff, app)
+    assert tree(app) == {}
+
+
+def test_a_build_in_a_new_folders_source_leaves_the_source_in_the_diff(run, app):
+    apply(run("mkdir tool; touch tool/{main.c,CMakeLists.txt,CMakeCache.txt}").diff, app)
+    assert sorted(tree(app)) == ["tool/CMakeLists.txt", "tool/main.c"]
+
+
+def test_work_can_take_the_name_of_a_product(run, app):
+    assert run("cp /bin/true start; mkdir env; touch env/pyvenv.cfg").diff == ""
+    apply(run("rm -r start env; mkdir env; echo 1 >start; echo 2 >env/a").diff, app)
+    assert tree(app) == {"start": b"1\n", "env/a": b"2\n"}
+
+
 def test_a_deletion_brings_no_unrelated_file_into_the_diff(run, put, app):
     put({"app/old/config.json": lines(), "app/old/__init__.py": "", "app/old/message": "x\n"})
     run("echo 1 >token; git init -q; git -c user.name=a -c user.email=a commit --allow-empty -m x")
@@ -138,6 +184,7 @@ def test_a_diff_that_cannot_be_whole_is_null_and_says_why(run, put, app, code, r
     (warning,) = [each for each in reply.warnings if each.startswith("There is no diff")]
     assert (reply.diff, reason in warning, "new" in warning) == (None, True, True)
     assert warning in reply.text
+    assert run("true").diff is None
 
 
 def test_the_whole_patch_is_saved_whatever_its_size(serve, put, app, tmp_path):
@@ -206,6 +253,31 @@ def test_the_user_can_edit_on_after_applying_an_earlier_diff(run, put, app, firs
     reply = run("cat b")
     merged = f"{lines(2)}ours\n{lines(17, 3)}theirs\n".replace("\n", end)
     assert (reply.stdout, reply.warnings) == (merged, [])
+
+
+def test_what_the_user_leaves_out_of_a_diff_stays_in_the_session(run, put, app):
+    put({"app/a": lines(60)})
+    run("sed -i '5s/$/!/; 15s/$/!/; 25s/$/!/; 55s/$/!/' a")
+    subprocess.run(["sed", "-i", "5s/$/!/; 15s/$/!/; 25s/$/?/", app / "a"], check=True)
+    reply = run("grep '[!?]' a")
+    assert reply.stdout == "line 4!\nline 14!\nline 24?\nline 54!\n"
+    assert "+line 54!" in reply.diff
+
+
+@pytest.mark.parametrize("applied_first", [True, False])
+@pytest.mark.parametrize("later", ["/debug/d", "s/debug/trace/"])
+def test_an_earlier_diff_beside_the_users_edit_undoes_nothing(run, put, app, later, applied_first):
+    put({"app/a": lines()})
+    diff = run("sed -i '5a debug' a").diff
+    expected = run(f"sed -i {later} a; cat a").stdout + "theirs\n"
+    if applied_first:
+        apply(diff, app)
+    put({"app/a": (app / "a").read_text() + "theirs\n"})
+    if not applied_first:
+        run("true")
+        apply(diff, app)
+    reply = run("cat a")
+    assert (reply.stdout, reply.warnings) == (expected, [])
 
 
 def test_a_file_of_the_users_own_is_not_taken_for_an_applied_one(run, put):

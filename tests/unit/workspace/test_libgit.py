@@ -52,7 +52,7 @@ def test_only_what_was_moved_is_taken_from_outside():
     old = {"same": csv(range(30)), "edited": csv(range(50, 80)), "kept": csv(range(90, 120))}
     outside = {"1": old["same"], "2": csv(range(50, 81)), "3": old["kept"], "4": csv([999])}
     _, moved = make_patch(old, {"elsewhere": old["kept"]}, outside, Spool())
-    assert moved == ["1", "2"]
+    assert moved == {"1": "same", "2": "edited"}
 
 
 def test_a_merge_takes_lines_modes_and_moves_from_both_sides():
