@@ -19,11 +19,11 @@ _LARGEST_REBASED = MIB  # The results are held in memory.
 def nearest_offers(
     history: History, paths: Iterable[str], then: Files, now: Files
 ) -> dict[str, File]:
-    """For each path, the offer that the host's file is now nearer to than to what it was."""
+    """For each edited file, the offer that it is now nearer to than to what it was."""
     found = {}
     for path in paths:
         offers = history.offered_files(path)
-        if offers and _is_file(now.get(path)) and not history.has_offered(path, now[path]):
+        if offers and _is_file(now.get(path)):
             lines = _lines(now[path])
             versions = [then.get(path, File()), *offers]
             distances = [_distance(lines, _lines(each)) for each in versions]

@@ -9,7 +9,7 @@ from onyx.util.units import within
 from onyx.workspace.filter import MARKERS
 from onyx.workspace.project import Project
 from onyx.workspace.transfer import FileInfos, stream_files
-from onyx.workspace.tree import folders_of, name_of, parent_of
+from onyx.workspace.tree import folders_holding, folders_of, name_of, parent_of
 from onyx.workspace.withheld import GENERATED, IGNORED, any_of, is_litter
 
 _FOLDERS = any_of("*.egg-info CMakeFiles .deps .libs autom4te.cache .nyc_output .turbo")
@@ -77,8 +77,7 @@ class Products:
         """Forgets the products that are gone or replaced, since work may take their names."""
         self.files.difference_update(changed)
         if self._folders:
-            parents = {parent_of(path) for path in present if path not in changed}
-            self._folders &= parents.union(*map(folders_of, parents))
+            self._folders &= folders_holding(path for path in present if path not in changed)
 
     def has(self, path: str, project: Project | None) -> bool:
         if project and path in project.files:

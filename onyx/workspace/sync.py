@@ -1,6 +1,6 @@
 """Brings a session's copy of a project up to date with the host, and keeps its own edits."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ from onyx.workspace.history import version_of
 from onyx.workspace.libgit import Files, GitFailed, merge
 from onyx.workspace.project import Project
 from onyx.workspace.temporary import ASIDE
-from onyx.workspace.tree import folders_of
+from onyx.workspace.tree import folders_holding, folders_of
 from onyx.workspace.withheld import SECRET
 from onyx.workspace.workspace import Workspace
 
@@ -40,7 +40,8 @@ async def follow_host(workspace: Workspace, now: Project) -> tuple[list[str], li
     then, history = workspace.project, workspace.history
     assert then
     changed = await in_thread(_changed_on_host, then, now)
-    applied = await in_thread(nearest_offers, history, changed, then.files, now.files)
+    edited = [path for path in changed if not history.has_offered(path, now.files.get(path))]
+    applied = await in_thread(nearest_offers, history, edited, then.files, now.files)
     wanted, conflicts = await _merged(workspace, then, now, changed, applied)
     warnings = [each for each in now.warnings if each not in then.warnings and SECRET in each]
     if changed:
@@ -52,7 +53,7 @@ async def follow_host(workspace: Workspace, now: Project) -> tuple[list[str], li
             )
         await workspace.remove(update.remove)
         await workspace.add(update.write)
-    own = [p for p in changed if p not in applied and not history.has_offered(p, now.files.get(p))]
+    own = [path for path in edited if path not in applied]
     rebased = await in_thread(rebase_offers, history, own, then.files, now.files)
     for path in changed:
         history.catch_up(path, now.files.get(path), rebased.get(path, []))
@@ -147,7 +148,7 @@ def _update_for(workspace: Workspace, now: Project, wanted: _Wanted, changed: li
     write, gone = _present(todo), {path for path, file in todo.items() if not file}
     staying = {*workspace.known, *workspace.links, *write} - gone
     hosts = {path for path in write if path in now.files}
-    hosts_folders = _folders(hosts)
+    hosts_folders = folders_holding(hosts)
     displaced = {
         path
         for path in (staying - hosts if any(not workspace.version(p) for p in write) else ())
@@ -158,7 +159,7 @@ def _update_for(workspace: Workspace, now: Project, wanted: _Wanted, changed: li
     remove = gone | displaced | {f"{path}/" for path in write if not workspace.version(path)}
 
     folders = [path for path in changed if path.endswith("/")]
-    in_use = _folders(p for p in staying if not workspace.ignores(p)) if folders else set()
+    in_use = folders_holding(p for p in staying if not workspace.ignores(p)) if folders else set()
     for folder in folders:
         if any(each[:-1] in staying for each in [folder, *folders_of(folder)]):
             continue
@@ -172,7 +173,3 @@ def _update_for(workspace: Workspace, now: Project, wanted: _Wanted, changed: li
 
 def _present(files: _Wanted) -> dict[str, File]:
     return {path: file for path, file in files.items() if file}
-
-
-def _folders(paths: Iterable[str]) -> set[str]:
-    return {folder for path in paths for folder in folders_of(path)}

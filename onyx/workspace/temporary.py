@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from onyx.workspace.filter import MARKERS
-from onyx.workspace.tree import parent_of
+from onyx.workspace.tree import name_of, parent_of
 from onyx.workspace.withheld import any_of
 
 ASIDE = "replaced"
@@ -45,7 +45,7 @@ def made_for_the_user(paths: Collection[str]) -> list[str]:
         path
         for path in paths
         if not (path.startswith(scratch) or _TOOLS_FOLDERS.match(path))
-        and not _BUILD_FILES.match(path.rpartition("/")[2])
+        and not _BUILD_FILES.match(name_of(path))
     ]
     sites = _folders(parent_of(path) for path in own if path.endswith(".html"))
     return [

@@ -6,7 +6,7 @@ import re
 import stat
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -121,6 +121,12 @@ def folders_of(path: str) -> Iterator[str]:
     """Those that it is in, from the nearest outward."""
     while path := parent_of(path):
         yield path
+
+
+def folders_holding(paths: Iterable[str]) -> set[str]:
+    """Those that any of the paths is in, at any depth."""
+    parents = set(map(parent_of, paths)) - {""}
+    return parents.union(*map(folders_of, parents))
 
 
 def parent_of(path: str) -> str:

@@ -16,7 +16,7 @@ from onyx.workspace.source import Source
 from onyx.workspace.spool import Spool
 from onyx.workspace.survey import Survey, own_rules, survey
 from onyx.workspace.transfer import FileInfos
-from onyx.workspace.tree import folders_of
+from onyx.workspace.tree import folders_of, name_of
 
 _OFTEN_MAPPED = (
     *(".npy", ".dat", ".bin", ".raw", ".mmap", ".memmap", ".fits", ".nc", ".h5", ".hdf5"),
@@ -257,10 +257,10 @@ def _changed(now: FileInfos, before: FileInfos) -> FileInfos:
 
 def _further(temporary: FileInfos, files: FileInfos) -> FileInfos:
     """The files in /tmp that were not also copied to the workspace, under names that are free."""
-    copied = {(path.rpartition("/")[2], info.digest) for path, info in files.items()}
+    copied = {(name_of(path), info.digest) for path, info in files.items()}
     further = {}
     for name, info in temporary.items():
-        if not info.digest or (name.rpartition("/")[2], info.digest) not in copied:
+        if not info.digest or (name_of(name), info.digest) not in copied:
             while name in files:
                 name = f"_{name}"
             further[name] = info
