@@ -12,6 +12,7 @@ from enum import StrEnum
 
 from onyx.model import FOLDER, Archive, File
 from onyx.util.scripts import read_script
+from onyx.util.units import KIB
 
 _BOOT, _DRIVER = (read_script(__package__, name) for name in ("boot.sh", "driver.sh"))
 ENTRYPOINT = ("sh", "-c", _BOOT, "sh", _DRIVER)
@@ -34,6 +35,8 @@ LAYOUT = {
 
 # Commands
 
+INLINE = 4 * KIB
+"""Anything shorter than this can go in a command's line."""
 READ_LINKS = ("sh", "-c", r'for link; do readlink -n "$link"; printf "\0"; done', "sh")
 
 

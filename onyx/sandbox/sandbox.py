@@ -20,16 +20,13 @@ from onyx.model import (
 )
 from onyx.sandbox import protocol
 from onyx.sandbox.connection import DriverConnection, Output, Sink, ignore, never
-from onyx.sandbox.listing import Listing, parse_digests, parse_listing
 from onyx.sandbox.protocol import ENDS_OF_A_STEP, Command, Event
 from onyx.sandbox.step import Outcome, Step
 from onyx.util.awake import finishes_within
 from onyx.util.background import in_thread
 from onyx.util.capture import Capture
-from onyx.util.units import KIB, MIB
+from onyx.util.units import MIB
 
-_INLINE = 4 * KIB
-_LISTING_BYTES = 64 * MIB
 _DRIVER_SECONDS = 30
 _SLOWEST_COPY = 2 * MIB  # A second.
 _RESERVED_PROCESSES = 4  # The most that one of the driver's commands needs.
@@ -100,17 +97,17 @@ class Sandbox:
     async def write(self, files: Mapping[str, File]) -> None:
         """Writes files by absolute path."""
         seconds = _time_to_copy(sum(file.size for file in files.values()))
-        await self._tell(await in_thread(protocol.unpack, files), seconds=seconds)
+        await self.tell(await in_thread(protocol.unpack, files), seconds=seconds)
 
     async def write_source(self, name: str, code: str, mode: int) -> None:
         path = f"{self.spec.container.workdir}/{name}"
         # The shell reads a line a byte at a time, and would block on a pipe left under that name.
-        short = len(code) < _INLINE and "\0" not in code and "/" not in name
+        short = len(code) < protocol.INLINE and "\0" not in code and "/" not in name
         if short and mode == File.mode and self._state is State.FRESH:
             write = protocol.write_text(path, code)
         else:
             write = protocol.unpack({path: File(code.encode(), mode)})
-        await self._tell(protocol.set_source(name), write)
+        await self.tell(protocol.set_source(name), write)
 
     async def link_source(self, name: str, code: str, mode: int) -> None:
         """Puts the source beside a workspace that is full. A short link takes no room there."""
@@ -118,14 +115,14 @@ class Sandbox:
         await self.write({place: File(code.encode(), mode), path: link_to(place)})
 
     async def leave_note(self, path: str) -> None:
-        await self._tell(protocol.write_text(path, ""))
+        await self.tell(protocol.write_text(path, ""))
 
     async def write_stdin(self, data: bytes) -> None:
-        await self._tell(protocol.write_stdin(data))
+        await self.tell(protocol.write_stdin(data))
 
     async def link_packages(self, package_set: str) -> None:
         """Makes this set of the cache importable. Raises `DriverRefused` if it is not there."""
-        await self._tell(protocol.link_packages(package_set))
+        await self.tell(protocol.link_packages(package_set))
 
     async def reset(self, old_source: str, *, launch: bool) -> None:
         """Clears away a session's last call. Files stay, and so does a paused launcher.
@@ -134,18 +131,18 @@ class Sandbox:
         """
         if self._state is not State.PAUSED:
             await self._stop()
-        await self._tell(protocol.clear_call(old_source))
+        await self.tell(protocol.clear_call(old_source))
         if launch and self.spec.launcher and self._state is State.STOPPED:
             await self.launch()
 
     async def launch(self) -> None:
         """Starts the launcher again, after it has ended."""
-        await self._tell(protocol.start_launcher(self.spec.launcher))
+        await self.tell(protocol.start_launcher(self.spec.launcher))
         self._state = State.WAITING
 
     async def save_state(self) -> None:
         """Keeps a copy of the workspace and /tmp."""
-        await self._tell(protocol.save_state())
+        await self.tell(protocol.save_state())
 
     async def end_case(self, *, keep_launcher: bool) -> bool:
         """Ends every process, and says whether any file differs from the saved ones."""
@@ -155,15 +152,15 @@ class Sandbox:
 
     async def restore_state(self) -> None:
         """Puts the saved files back. Raises `DriverRefused` if that fails."""
-        await self._tell(protocol.restore_state())
+        await self.tell(protocol.restore_state())
 
     async def write_case_input(self, stdin: bytes) -> None:
         """Lays out the next input. After `end_case`, a short one needs no process."""
-        text = as_text(stdin) if len(stdin) < _INLINE else None
+        text = as_text(stdin) if len(stdin) < protocol.INLINE else None
         if text is None:
             await self.write_stdin(stdin)
         else:
-            await self._tell(protocol.write_text(protocol.STDIN, text))
+            await self.tell(protocol.write_text(protocol.STDIN, text))
 
     async def has_note(self, name: str) -> bool:
         return await self._ask(protocol.has_note(name))
@@ -207,65 +204,9 @@ class Sandbox:
     async def start_background(self, argv: Sequence[str], errors: Sink) -> bool:
         """Starts a command beside the program. False if it failed at once."""
         command = protocol.helper("start_background", *argv)
-        return await self._helper(command, Output(errors, errors))
+        return await self.run_helper(command, Output(errors, errors))
 
-    async def list_files(self) -> Listing:
-        """Lists the workspace, the launcher's notes and /tmp."""
-        text, said = bytearray(), Capture(300)
-        output = Output(text.extend, said.write, _LISTING_BYTES)
-        complete = await self._helper(protocol.LIST_FILES, output)
-        complaint = "" if complete else said.text().strip().replace("//", "/") or "it was cut short"
-        return await in_thread(parse_listing, bytes(text), complaint)
-
-    async def read_links(self, paths: Sequence[str]) -> dict[str, str]:
-        """The target of each link that can be read."""
-        text = bytearray()
-        command = await self._for_each(protocol.READ_LINKS, paths)
-        await self._helper(command, Output(text.extend, ignore, _LISTING_BYTES))
-        targets = text.decode(errors="surrogateescape").split("\0")[:-1]
-        return {path: target for path, target in zip(paths, targets, strict=False) if target}
-
-    async def digest_files(self, paths: Sequence[str], size: int) -> dict[str, str]:
-        """The MD5 of each file that can be read. They hold `size` bytes in all."""
-        text = bytearray()
-        command = await self._for_each(["md5sum"], [f"/{path}" for path in paths])
-        await self._helper(command, Output(text.extend, ignore, _LISTING_BYTES), size)
-        return await in_thread(parse_digests, bytes(text))
-
-    async def read_files(self, paths: Sequence[str], size: int, sink: Sink) -> None:
-        """Streams these files end to end, and gives up if they are much more than `size` bytes."""
-        command = await self._for_each(["cat"], paths)
-        await self._helper(command, Output(sink, ignore, size + KIB), size)
-
-    async def remove_files(self, paths: Sequence[str]) -> None:
-        await self._tell(await self._for_each(["rm", "-rf"], paths))
-
-    async def move(self, path: str, to: str) -> None:
-        await self._tell(protocol.helper("mv", path, to))
-
-    async def _for_each(self, argv: Sequence[str], paths: Sequence[str]) -> Command:
-        """The helper that runs a command on these files. A long list of them goes ahead of it."""
-        names = "\0".join(paths).encode(errors="surrogateescape")
-        if len(names) < _INLINE:
-            return protocol.helper(*argv, *paths)
-        await self.write({protocol.WANTED: File(names)})
-        return protocol.helper("on_wanted", *argv)
-
-    async def _boot(self) -> None:
-        support = {f"{protocol.SUPPORT}/{path}": file for path, file in self.spec.support}
-        try:
-            await self.write(protocol.LAYOUT | support)
-            if self.spec.launcher:
-                await self._tell(protocol.start_launcher(self.spec.launcher))
-        except SandboxError as error:
-            name = self.spec.container.image.label
-            cause = "it ran out of memory" if await self._ran_out_of_memory() else error
-            raise Unavailable(
-                f"The {name} sandbox did not start: {cause}. "
-                f"`onyx doctor {name}` checks the engine and the image."
-            ) from None
-
-    async def _tell(self, *commands: Command, seconds: float = _DRIVER_SECONDS) -> None:
+    async def tell(self, *commands: Command, seconds: float = _DRIVER_SECONDS) -> None:
         """Has the driver do something that runs none of the call's code, and raises if it fails."""
         said = Capture(1000)
         output, nudge = Output(said.write, said.write), not commands[-1].payload
@@ -290,10 +231,29 @@ class Sandbox:
             raise DriverRefused(cause or "its files have been tampered with")
         sending.result()  # A file of the host's may have failed on the way.
 
+    async def run_helper(self, command: Command, output: Output, size: int = 0) -> bool:
+        """Runs a helper of the driver's, on `size` bytes. False if it failed or wrote too much."""
+        step = Step(self._driver, output)
+        return (await self._follow(step, command, _time_to_copy(size), "sh")).exit_code == 0
+
+    async def _boot(self) -> None:
+        support = {f"{protocol.SUPPORT}/{path}": file for path, file in self.spec.support}
+        try:
+            await self.write(protocol.LAYOUT | support)
+            if self.spec.launcher:
+                await self.tell(protocol.start_launcher(self.spec.launcher))
+        except SandboxError as error:
+            name = self.spec.container.image.label
+            cause = "it ran out of memory" if await self._ran_out_of_memory() else error
+            raise Unavailable(
+                f"The {name} sandbox did not start: {cause}. "
+                f"`onyx doctor {name}` checks the engine and the image."
+            ) from None
+
     async def _ask(self, command: Command) -> bool:
         """Whether the command succeeds."""
         with suppress(DriverRefused):
-            await self._tell(command)
+            await self.tell(command)
             return True
         return False
 
@@ -307,11 +267,6 @@ class Sandbox:
             if keep_runtime:
                 await self._driver.send(protocol.PAUSE)
         return outcome
-
-    async def _helper(self, command: Command, output: Output, size: int = 0) -> bool:
-        """Runs a helper of the driver's, on `size` bytes. False if it failed or wrote too much."""
-        step = Step(self._driver, output)
-        return (await self._follow(step, command, _time_to_copy(size), "sh")).exit_code == 0
 
     async def _follow(self, step: Step, command: Command, seconds: float, program: str) -> Outcome:
         """Runs the step, and takes in what it means for the sandbox."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from onyx.sandbox.files import read_links
 from onyx.sandbox.sandbox import Sandbox
 from onyx.workspace.history import Version
 
@@ -49,5 +50,5 @@ class Links:
             if link and not link.target and wanted(path)
         }
         if unread:
-            for path, target in (await sandbox.read_links(list(unread))).items():
+            for path, target in (await read_links(sandbox, list(unread))).items():
                 unread[path].target = target

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from onyx.model import DriverRefused, FileInfo, digest
+from onyx.sandbox.files import remove_files
 from onyx.sandbox.protocol import IN_PROJECT
 from onyx.sandbox.sandbox import Sandbox
 from onyx.workspace.tree import name_of
@@ -41,7 +42,7 @@ class Source:
         if self._is_to_leave and self.name and self._sandbox.alive:
             with suppress(DriverRefused):
                 path = f"{self._sandbox.spec.container.workdir}/{self.name}"
-                await self._sandbox.remove_files([path, IN_PROJECT])
+                await remove_files(self._sandbox, [path, IN_PROJECT])
 
     def see_notes(self, notes: Collection[str]) -> None:
         if self._is_to_leave and name_of(IN_PROJECT) not in notes:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from onyx.model import MOST_DEPTH, FileInfo
+from onyx.sandbox.files import digest_files, list_files
 from onyx.sandbox.listing import Listing
 from onyx.sandbox.protocol import NOTES, TMP
 from onyx.sandbox.sandbox import Sandbox
@@ -43,14 +44,14 @@ class Survey:
 async def survey(sandbox: Sandbox, known_digest: KnownDigest) -> Survey:
     """Lists the files, and digests each that could be copied out."""
     root, disk = f"{sandbox.spec.container.workdir}/", sandbox.spec.container.disk
-    listing = await sandbox.list_files()
+    listing = await list_files(sandbox)
     found = await in_thread(_by_place, listing, root, known_digest)
     places = found.files, found.temporary, found.notes
     unread = {info.path: info for each in places for info in each.values() if not info.digest}
     # Reading whatever there is would let a few sparse files waste minutes.
     if not (wanted := within(smallest_first(unread), len(places) * disk, disk)):
         return found
-    digests = await sandbox.digest_files(list(wanted), sum(info.size for info in wanted.values()))
+    digests = await digest_files(sandbox, list(wanted), sum(info.size for info in wanted.values()))
     for path, info in wanted.items():
         info.digest = digests.get(path)
     if unreadable := wanted.keys() - digests.keys():

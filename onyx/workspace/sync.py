@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from onyx.model import DriverRefused, File
+from onyx.sandbox.files import move
 from onyx.sandbox.protocol import TMP
 from onyx.util.background import in_thread
 from onyx.util.words import short_list
@@ -135,7 +136,7 @@ async def _set_aside(workspace: Workspace, paths: list[str]) -> str:
     where = f" The session's is in {_ASIDE}/."
     if number := workspace.history.times_set_aside:
         with suppress(DriverRefused):  # A program has removed them.
-            await workspace.sandbox.move(_ASIDE, f"{_ASIDE}-{number}")
+            await move(workspace.sandbox, _ASIDE, f"{_ASIDE}-{number}")
             where += f" What was there is now in {_ASIDE}-{number}/."
     workspace.history.times_set_aside += 1
     await workspace.sandbox.write({f"{_ASIDE}/{path}": file for path, file in files.items()})

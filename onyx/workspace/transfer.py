@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from onyx.model import DriverRefused, FileInfo
+from onyx.sandbox.files import read_files
 from onyx.sandbox.sandbox import Sandbox
 
 FileInfos = dict[str, FileInfo]
@@ -41,5 +42,5 @@ async def stream_files(sandbox: Sandbox, files: FileInfos, write: _Writer) -> li
     if pending and sandbox.alive:
         with suppress(DriverRefused):  # The program has filled the disk or made it unwritable.
             size = sum(info.size for info in files.values())
-            await sandbox.read_files([files[name].path for name in pending], size, split)
+            await read_files(sandbox, [files[name].path for name in pending], size, split)
     return whole

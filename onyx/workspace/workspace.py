@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from onyx.model import BadRequest, File, FileInfo, link_to
+from onyx.sandbox.files import remove_files
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import in_thread
 from onyx.util.units import show_size, within
@@ -116,7 +117,7 @@ class Workspace:
     async def remove(self, paths: Sequence[str]) -> None:
         """Removes files, and folders with all that is in them. A folder's path ends in a slash."""
         if paths:
-            await self.sandbox.remove_files([self._root + path.rstrip("/") for path in paths])
+            await remove_files(self.sandbox, [self._root + path.rstrip("/") for path in paths])
             gone = {path.rstrip("/") for path in paths}
             present = [*self.known, *self.links]
             gone |= {p for p in present if any(each[:-1] in gone for each in folders_of(p))}
