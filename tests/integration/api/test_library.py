@@ -217,7 +217,7 @@ def test_an_unexpected_failure_says_whether_the_code_ran(monkeypatch, broken, er
 @pytest.mark.parametrize(
     "broken",
     [
-        "onyx.sandbox.sandbox.parse_listing",
+        "onyx.sandbox.files.parse_listing",
         "onyx.workspace.spool._Segment.write",
         "onyx.run.run.add_diff",
         "onyx.run.report.best_hint",
