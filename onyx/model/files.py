@@ -59,7 +59,7 @@ class StoredFile(File):
         return self.md5
 
 
-@dataclass
+@dataclass(slots=True)
 class FileInfo:
     """A regular file in a sandbox."""
 
@@ -70,6 +70,8 @@ class FileInfo:
     executable: bool = False
     stamp: str | None = None
     """Changes whenever the file is written, unless that is done through mapped memory."""
+    checksum: str | None = None
+    """Shows such a write too, and is much quicker to get than the digest."""
 
     @classmethod
     def of(cls, path: str, file: File) -> "FileInfo":

@@ -112,12 +112,13 @@ class Trial:
         request, sandbox, plan = lease.request, lease.workspace.sandbox, lease.plan
         if restore:
             await sandbox.restore_state()
+            if plan.runs_source:
+                await lease.workspace.source.put_back()
         await sandbox.write_case_input(case.stdin)
         if sandbox.spec.launcher and not request.shell and sandbox.state is State.STOPPED:
             await sandbox.launch()
             if plan.compile:  # A launcher's jobs start with this one. Java's finds it done.
-                seconds = request.language.limits.compile_timeout
-                await sandbox.run(plan.compile, seconds, Output(ignore, ignore))
+                await _compile_again(lease)
 
     async def _try(
         self, lease: Lease, case: Case, run_once: RunOnce, seconds: float, deadline: Deadline
@@ -150,6 +151,14 @@ class Trial:
         )
         self.outcomes.append(outcome)
         return True
+
+
+async def _compile_again(lease: Lease) -> None:
+    workspace, seconds = lease.workspace, lease.request.language.limits.compile_timeout
+    await workspace.source.put_back()
+    await workspace.sandbox.run(lease.plan.compile, seconds, Output(ignore, ignore))
+    if not lease.plan.runs_source:
+        await workspace.source.take_out()
 
 
 async def _collect(lease: Lease, outputs: Outputs, number: int) -> float:

@@ -161,7 +161,7 @@ class Leases:
         await workspace.add_given(request.input.files)
         plan = plan_for(request, workspace, number)
         await workspace.source.write(plan.source, request.code, language.source_mode)
-        if workspace.project and not request.cases:  # Each case reads the source anew.
+        if workspace.project:
             await workspace.source.ask_to_leave()
         if request.input.stdin:
             await sandbox.write_stdin(request.input.stdin)

@@ -32,6 +32,11 @@ class Plan:
     keep_runtime: bool
     """Whether the runtime stays, with its variables, for the session's next call."""
 
+    @property
+    def runs_source(self) -> bool:
+        """Whether `run` reads the source, and not only what a compiler has made of it."""
+        return not self.compile or any(self.source in word for word in self.run)
+
 
 def plan_for(request: Request, workspace: Workspace, number: int) -> Plan:
     """Plans the call that has this number in its session, once its files are in the workspace."""

@@ -188,7 +188,7 @@ class Run(AbstractContextManager["Run"]):
             stopped=self.deadline.is_stopped,
         )
         changes = await lease.workspace.changes(built=True)
-        if not any(lease.plan.source in word for word in lease.plan.run):
+        if not lease.plan.runs_source:
             await lease.workspace.source.take_out()
         return short_of_memory(compiled) if changes.out_of_memory else compiled
 

@@ -1,11 +1,12 @@
 """Lists, reads, moves and removes a sandbox's files, with the driver's helpers."""
 
+import asyncio
 from collections.abc import Sequence
 
-from onyx.model import File
+from onyx.model import File, FileInfo
 from onyx.sandbox import protocol
 from onyx.sandbox.connection import Output, Sink, ignore
-from onyx.sandbox.listing import Listing, parse_digests, parse_listing
+from onyx.sandbox.listing import Listing, parse_checksums, parse_digests, parse_listing
 from onyx.sandbox.protocol import Command
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import in_thread
@@ -15,13 +16,18 @@ from onyx.util.units import KIB, MIB
 _LISTING_BYTES = 64 * MIB
 
 
-async def list_files(sandbox: Sandbox) -> Listing:
-    """Lists the workspace, the launcher's notes and /tmp."""
+async def list_files(sandbox: Sandbox, watched: Sequence[FileInfo] = ()) -> Listing:
+    """Lists the workspace, the launcher's notes and /tmp, with checksums for the watched files."""
     text, said = bytearray(), Capture(300)
     output = Output(text.extend, said.write, _LISTING_BYTES)
     complete = await sandbox.run_helper(protocol.LIST_FILES, output)
     complaint = "" if complete else said.text().strip().replace("//", "/") or "it was cut short"
-    return await in_thread(parse_listing, bytes(text), complaint)
+    parsing = asyncio.create_task(in_thread(parse_listing, bytes(text), complaint))
+    checksums = await _checksums(sandbox, watched) if watched else {}
+    listing = await parsing
+    for path, info in listing.files.items():
+        info.checksum = checksums.get(path)
+    return listing
 
 
 async def read_links(sandbox: Sandbox, paths: Sequence[str]) -> dict[str, str]:
@@ -35,10 +41,7 @@ async def read_links(sandbox: Sandbox, paths: Sequence[str]) -> dict[str, str]:
 
 async def digest_files(sandbox: Sandbox, paths: Sequence[str], size: int) -> dict[str, str]:
     """The MD5 of each file that can be read. They hold `size` bytes in all."""
-    text = bytearray()
-    command = await _for_each(sandbox, ["md5sum"], [f"/{path}" for path in paths])
-    await sandbox.run_helper(command, Output(text.extend, ignore, _LISTING_BYTES), size)
-    return await in_thread(parse_digests, bytes(text))
+    return await in_thread(parse_digests, await _sums(sandbox, ["md5sum"], paths, size))
 
 
 async def read_files(sandbox: Sandbox, paths: Sequence[str], size: int, sink: Sink) -> None:
@@ -53,6 +56,18 @@ async def remove_files(sandbox: Sandbox, paths: Sequence[str]) -> None:
 
 async def move(sandbox: Sandbox, path: str, to: str) -> None:
     await sandbox.tell(protocol.helper("mv", path, to))
+
+
+async def _checksums(sandbox: Sandbox, files: Sequence[FileInfo]) -> dict[str, str]:
+    paths, size = [info.path for info in files], sum(info.size for info in files)
+    return await in_thread(parse_checksums, await _sums(sandbox, protocol.CHECKSUMS, paths, size))
+
+
+async def _sums(sandbox: Sandbox, argv: Sequence[str], paths: Sequence[str], size: int) -> bytes:
+    text = bytearray()
+    command = await _for_each(sandbox, argv, [f"/{path}" for path in paths])
+    await sandbox.run_helper(command, Output(text.extend, ignore, _LISTING_BYTES), size)
+    return bytes(text)
 
 
 async def _for_each(sandbox: Sandbox, argv: Sequence[str], paths: Sequence[str]) -> Command:

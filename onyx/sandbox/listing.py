@@ -5,13 +5,15 @@ UTF-8 are kept as surrogates, so that the path can be sent back.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from onyx.model import FileInfo
 
 _ENTRY = re.compile(r"\n([-a-zA-Z]{10}) (\d{1,19}) ([\d:.]{1,60}) /(?=/)")
 _DIGEST = re.compile(r"\n(\\?)([0-9a-f]{32})  /(?=/)")
-_CLIMBS = re.compile(r"/\.{0,2}(/|\Z)|\0")
+_CHECKSUM = re.compile(r"\n(\d{1,10}) \d{1,19} /(?=/)")
+_CLIMBS = re.compile(r"/\.{0,2}(?![^/])")
 _ESCAPES = {"\\": "\\", "n": "\n", "r": "\r"}
 
 
@@ -31,7 +33,7 @@ def parse_listing(text: bytes, complaint: str = "") -> Listing:
     """Reads what `list_files` printed."""
     found = Listing(complaint=complaint)
     for mode, size, stamp, path in _records(_ENTRY, text):
-        if _CLIMBS.search(path):
+        if _CLIMBS.search(path) or "\0" in path:
             continue
         # BusyBox gives whole seconds, within which a file can change twice.
         exact = stamp if "." in stamp else None
@@ -54,8 +56,13 @@ def parse_digests(text: bytes) -> dict[str, str]:
     return {unescaped(path) if escaped else path: md5 for escaped, md5, path in records}
 
 
-def _records(start: re.Pattern[str], text: bytes) -> list[list[str]]:
+def parse_checksums(text: bytes) -> dict[str, str]:
+    """Reads what `cksum` printed."""
+    return {path: checksum for checksum, path in _records(_CHECKSUM, text)}
+
+
+def _records(start: re.Pattern[str], text: bytes) -> Iterator[tuple[str, ...]]:
     """The fields of each record, and then its path. A last line that was cut short is left out."""
     lines = "\n" + text.decode(errors="surrogateescape")
     parts, width = start.split(lines.rpartition("\n")[0])[1:], start.groups + 1
-    return [parts[at : at + width] for at in range(0, len(parts), width)]
+    return zip(*(parts[column::width] for column in range(width)), strict=True)

@@ -37,6 +37,8 @@ LAYOUT = {
 
 INLINE = 4 * KIB
 """Anything shorter than this can go in a command's line."""
+CHECKSUMS = ("sh", "-c", 'rm -f "$0"; timeout 5 cksum "$@" >"$0"; cat "$0"', "/onyx/checksums")
+"""Sending each line by itself would double the time. A pipe may have taken a file's place."""
 READ_LINKS = ("sh", "-c", r'for link; do readlink -n "$link"; printf "\0"; done', "sh")
 
 

@@ -9,6 +9,7 @@ from onyx.util.words import no_diff, printable, short_list
 from onyx.workspace.edits import Edits, find_edits, is_outside, withheld_work
 from onyx.workspace.history import Patch
 from onyx.workspace.libgit import GitFailed, make_patch
+from onyx.workspace.line_ends import converted_by_git
 from onyx.workspace.output_dir import OutputFolder, SavedFile
 from onyx.workspace.outputs import Outputs
 from onyx.workspace.project import Project
@@ -98,7 +99,8 @@ def _make(
     if_moved = {path: new[path] for path in edits.if_moved}
     trees = old, {path: file for path, file in new.items() if path not in if_moved}, if_moved
     before, after, perhaps = ({project.prefix + p: f for p, f in tree.items()} for tree in trees)
-    file, moved = make_patch(before, after, perhaps, project.spool)
+    converted = converted_by_git(project.top, before)
+    file, moved = make_patch(before, after, perhaps, converted, project.spool)
     start = len(project.prefix)
     return file, {path[start:]: source[start:] for path, source in moved.items()}
 

@@ -17,8 +17,8 @@ class Git:
     """Paths are relative to the root, and a folder's ends with a slash."""
 
     def __init__(self, root: Path) -> None:
-        self._top = next(filter(_is_repository, (root, *root.parents)), root)
-        self.prefix = "".join(f"{part}/" for part in root.relative_to(self._top).parts)
+        self.top = next(filter(_is_repository, (root, *root.parents)), root)
+        self.prefix = "".join(f"{part}/" for part in root.relative_to(self.top).parts)
         """The root's path from the top of its repository."""
         self._texts: dict[str, tuple[str, str]] = {}
         """For each folder, the rules from outside the tree and those of its .gitignore."""
@@ -78,7 +78,7 @@ class Git:
             return
         if folder:
             self._enter(parent_of(folder))
-        place = self._top / folder
+        place = self.top / folder
         outer = [] if folder else [Path.home() / ".config/git/ignore"]
         if git_dir := self._git_dir(place):
             self._read_index(folder, git_dir)

@@ -34,10 +34,10 @@ class GitFailed(OnyxError):
 
 
 def make_patch(
-    old: Files, new: Files, if_moved: Files, spool: Spool
+    old: Files, new: Files, if_moved: Files, converted: Mapping[str, bool], spool: Spool
 ) -> tuple[File, dict[str, str]]:
     """The patch, and for each file of `if_moved` that it has, the deleted one that it came from."""
-    with _answer("patch", old, new, if_moved) as (answer, _):
+    with _answer("patch", [old, new, if_moved], converted) as (answer, _):
         moved, size = json.loads(answer.readline()), os.fstat(answer.fileno()).st_size
         return spool.store(iter(lambda: answer.read(MIB), b""), size - answer.tell()), moved
 
@@ -46,7 +46,7 @@ def merge(
     base: Files, ours: Files, theirs: Files, *, theirs_win: bool = False
 ) -> tuple[dict[str, File], list[str]]:
     """The merged files, and the paths that are in conflict."""
-    with _answer("theirs" if theirs_win else "merge", base, ours, theirs) as (answer, given):
+    with _answer("theirs" if theirs_win else "merge", [base, ours, theirs], {}) as (answer, given):
         entries, conflicts = json.load(answer)
 
     def file(mode: int, content: int | str) -> File:
@@ -57,7 +57,9 @@ def merge(
 
 
 @contextmanager
-def _answer(job: str, *trees: Files) -> Iterator[tuple[IO[bytes], list[File]]]:
+def _answer(
+    job: str, trees: list[Files], converted: Mapping[str, bool]
+) -> Iterator[tuple[IO[bytes], list[File]]]:
     """Runs the worker. Gives its output, and the files in the order that it numbers them."""
     distinct = {_key(file): file for tree in trees for file in tree.values()}
     numbers = {key: number for number, key in enumerate(distinct)}
@@ -66,7 +68,7 @@ def _answer(job: str, *trees: Files) -> Iterator[tuple[IO[bytes], list[File]]]:
     sizes = [blob.size for blob in blobs]
     try:
         with tempfile.TemporaryFile() as question, tempfile.TemporaryFile() as answer:
-            question.write(json.dumps([job, sizes, listings]).encode() + b"\n")
+            question.write(json.dumps([job, sizes, listings, converted]).encode() + b"\n")
             question.writelines(block for blob in blobs for block in blob.blocks())
             question.seek(0)
             _run_worker(question, answer, _SECONDS + sum(sizes) / _SLOWEST)

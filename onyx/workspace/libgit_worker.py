@@ -8,7 +8,7 @@ import json
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, BinaryIO, NamedTuple
 
@@ -26,6 +26,8 @@ from pygit2.enums import (
 _MOVES_AT_ONCE = 100  # Finding them takes quadratic time.
 _USUAL_EFFORT, _ANY_EFFORT = 1000, 10**6  # How many files each new one is compared with.
 _SPACE_BEFORE_SLASH = re.compile(rb"\Adiff --git a/(.* /.*) b/\1\n")  # Git reads it only in quotes.
+_NEVER_IN_TEXT = re.compile(rb"\0|\r(?!\n)")
+_UNPRINTABLE = re.compile(rb"[\x01-\x07\x0b\x0e-\x19\x1c-\x1f\x7f]|\x1a(?!\Z)")
 
 
 class Entry(NamedTuple):
@@ -74,8 +76,12 @@ class Repository:
     def read(self, oid: pygit2.Oid) -> bytes:
         return self._objects.read_cb(oid)[1]
 
-    def patch(self, old: Tree, new: Tree) -> Iterator[bytes]:
-        """Each file's part. Text that is not UTF-8 is given as binary, so that it is a string."""
+    def patch(self, old: Tree, new: Tree, converted: Mapping[str, bool]) -> Iterator[bytes]:
+        """Each file's part. Text that is not UTF-8 is given as binary, so that it is a string.
+
+        `git apply` checks a binary part against the file as it reads it, which for those in
+        `converted` is with LF line ends.
+        """
         diff = cache(lambda flags: self._diff(old, new, flags | DiffOption.SHOW_BINARY))
 
         def part(number: int, flags: DiffOption) -> bytes:
@@ -90,7 +96,14 @@ class Repository:
             same = delta.old_file.id == delta.new_file.id
             text = part(number, DiffOption.FORCE_TEXT if same else DiffOption.NORMAL)
             text = text if _is_text(text) else part(number, DiffOption.FORCE_BINARY)
-            yield _SPACE_BEFORE_SLASH.sub(rb'diff --git "a/\1" "b/\1"\n', text)
+            source, target = delta.old_file.path, delta.new_file.path
+            applies = b"\nGIT binary patch\n" not in text or delta.status == DeltaStatus.ADDED
+            if not applies and source in converted:
+                before = {source: self._with_lf(old[source], always=converted[source])}
+                after = {} if delta.status == DeltaStatus.DELETED else {target: new[target]}
+                yield from self._rewrite(before, after)
+            else:
+                yield _SPACE_BEFORE_SLASH.sub(rb'diff --git "a/\1" "b/\1"\n', text)
 
     def moves(self, old: Tree, new: Tree, effort: int) -> dict[str, str]:
         """Where each file went that was moved, and perhaps edited too."""
@@ -113,6 +126,16 @@ class Repository:
                 conflicts |= paths
         return _without(merged, conflicts), conflicts
 
+    def _with_lf(self, entry: Entry, *, always: bool) -> Entry:
+        content = self.read(entry.id)
+        if entry.mode == FileMode.LINK or not (always or _git_takes_for_text(content)):
+            return entry
+        return Entry(self.add(content.replace(b"\r\n", b"\n")), entry.mode)
+
+    def _rewrite(self, old: Tree, new: Tree) -> list[bytes]:
+        """A patch that has git write the file, even if it is to be just what git has read."""
+        return [*self.patch(old, new, {})] or [*self.patch(old, {}, {}), *self.patch({}, new, {})]
+
     def _diff(
         self, old: Tree, new: Tree, flags: DiffOption, effort: int = _USUAL_EFFORT
     ) -> pygit2.Diff:
@@ -127,8 +150,11 @@ class Repository:
         return self._git[index.write_tree(self._git)].peel(pygit2.Tree)
 
 
-def write_patch(git: Repository, old: Tree, new: Tree, if_moved: Tree, out: BinaryIO) -> None:
+def write_patch(
+    git: Repository, trees: list[Tree], converted: Mapping[str, bool], out: BinaryIO
+) -> None:
     """Writes which files of `if_moved` are deleted ones in a new place, and then the patch."""
+    old, new, if_moved = trees
     deleted, added = _without(old, new), _without(new, old)
     exact, moved = _exact_moves(deleted, added), {}
     if if_moved:
@@ -141,11 +167,11 @@ def write_patch(git: Repository, old: Tree, new: Tree, if_moved: Tree, out: Bina
         new |= {path: if_moved[path] for path in moved.values()}
 
     _write_line({path: source for source, path in moved.items()}, out)
-    out.writelines(git.patch(_without(old, exact), _without(new, exact.values())))
+    out.writelines(git.patch(_without(old, exact), _without(new, exact.values()), converted))
     pairs = sorted(exact.items())
     for start in range(0, len(pairs), _MOVES_AT_ONCE):
         some = pairs[start : start + _MOVES_AT_ONCE]
-        out.writelines(git.patch({a: old[a] for a, _ in some}, {b: new[b] for _, b in some}))
+        out.writelines(git.patch({a: old[a] for a, _ in some}, {b: new[b] for _, b in some}, {}))
 
 
 def write_merge(
@@ -198,19 +224,27 @@ def _is_text(part: bytes) -> bool:
     return b"\0" not in part and part.decode(errors="ignore").encode() == part
 
 
+def _git_takes_for_text(content: bytes) -> bool:
+    """Git's own guess, under `text=auto`. It allows one control character to 128 others."""
+    if _NEVER_IN_TEXT.search(content):
+        return False
+    controls, line_ends = len(_UNPRINTABLE.findall(content)), sum(map(content.count, b"\r\n"))
+    return controls <= (len(content) - controls - line_ends) // 128
+
+
 def _write_line(data: Any, out: BinaryIO) -> None:
     out.write(json.dumps(data).encode() + b"\n")
 
 
 def main(given: BinaryIO, out: BinaryIO) -> None:
-    git, (job, sizes, listings) = Repository(), json.loads(given.readline())
+    git, (job, sizes, listings, converted) = Repository(), json.loads(given.readline())
     ids = [git.add(given.read(size)) for size in sizes]
     trees = [
         {path: Entry(ids[number], FileMode(mode)) for path, (mode, number) in listing.items()}
         for listing in listings
     ]
     if job == "patch":
-        write_patch(git, trees[0], trees[1], trees[2], out)
+        write_patch(git, trees, converted, out)
     else:
         favor = MergeFavor.THEIRS if job == "theirs" else MergeFavor.NORMAL
         write_merge(git, trees, ids, favor, out)

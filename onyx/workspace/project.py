@@ -26,17 +26,19 @@ class Project:
         self._git: Git = earlier._git if earlier and earlier._git.is_current else Git(root)
         self._rules, self._filter = self._git, Filter(root, self._git)
         self.root, self.limits, began = root, limits, time.time_ns()
-        self.prefix = self._git.prefix
+        self.top, self.prefix = self._git.top, self._git.prefix
         self.spool: Spool = earlier.spool if earlier else Spool()
-        judged = earlier._settled if earlier and earlier._git is self._git else {}
+        settled = earlier._settled if earlier else {}
+        judged = settled if earlier and earlier._git is self._git else {}
         tree = Tree(root, lambda path: None if path in judged else self._filter.reason(path))
         _check_size(tree, limits)
         self.files: dict[str, File] = dict(tree.skeleton)
         """A folder's path ends with a slash."""
         self._settled: dict[str, tuple[Stamp, File]] = {}
         for path, stamp in tree.stamps.items():
-            then, known = earlier._settled.get(path, (None, None)) if earlier else (None, None)
-            if file := known if then == stamp else checked(tree, path, self.spool):
+            if (known := settled.get(path)) and known[0] == stamp:
+                self.files[path], self._settled[path] = known[1], known
+            elif file := checked(tree, path, self.spool):
                 self.files[path] = file
                 if stamp.is_settled(began):
                     self._settled[path] = stamp, file

@@ -23,9 +23,11 @@ class Source:
         self.is_named_in_code = False
         """Whether the program may mean to write a file of that name."""
         self._digest, self._is_to_leave = "", False
+        self._written = "", "", 0
 
     async def write(self, name: str, code: str, mode: int) -> None:
         self.name, self._digest, self._is_to_leave = name, digest(code.encode()), False
+        self._written = name, code, mode
         self.is_named_in_code = name in code
         try:
             await self._sandbox.write_source(name, code, mode)
@@ -43,6 +45,12 @@ class Source:
             with suppress(DriverRefused):
                 path = f"{self._sandbox.spec.container.workdir}/{self.name}"
                 await remove_files(self._sandbox, [path, IN_PROJECT])
+
+    async def put_back(self) -> None:
+        """Has it there to be read once more, and to leave again."""
+        if self._is_to_leave:
+            await self.write(*self._written)
+            await self.ask_to_leave()
 
     def see_notes(self, notes: Collection[str]) -> None:
         if self._is_to_leave and name_of(IN_PROJECT) not in notes:

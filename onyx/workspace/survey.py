@@ -41,10 +41,13 @@ class Survey:
     """Why some files may be missing here."""
 
 
-async def survey(sandbox: Sandbox, known_digest: KnownDigest) -> Survey:
-    """Lists the files, and digests each that could be copied out."""
+async def survey(sandbox: Sandbox, own: list[FileInfo], known_digest: KnownDigest) -> Survey:
+    """Lists the files, and digests each that could be copied out.
+
+    `own` are the project's files as last seen. All are read, as times do not show every write.
+    """
     root, disk = f"{sandbox.spec.container.workdir}/", sandbox.spec.container.disk
-    listing = await list_files(sandbox)
+    listing = await list_files(sandbox, own if len(own) > _MANY else ())
     found = await in_thread(_by_place, listing, root, known_digest)
     places = found.files, found.temporary, found.notes
     unread = {info.path: info for each in places for info in each.values() if not info.digest}

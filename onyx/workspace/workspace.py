@@ -19,11 +19,6 @@ from onyx.workspace.survey import Survey, own_rules, survey
 from onyx.workspace.transfer import FileInfos
 from onyx.workspace.tree import folders_of, name_of
 
-_OFTEN_MAPPED = (
-    *(".npy", ".dat", ".bin", ".raw", ".mmap", ".memmap", ".fits", ".nc", ".h5", ".hdf5"),
-    *(".arrow", ".db", ".sqlite", ".sqlite3", ".mdb", ".lmdb"),
-)
-
 
 @dataclass
 class Changes:
@@ -85,6 +80,8 @@ class Workspace:
 
     def has(self, path: str, file: File | None) -> bool:
         """Whether just this file or link is at the path. For None, whether neither is."""
+        if file and file.kind == "file" and (info := self.known.get(path)):
+            return info.digest == file.digest and info.executable == file.executable
         return self.version(path) == version_of(file)
 
     async def read(self, paths: Iterable[str]) -> dict[str, File]:
@@ -132,7 +129,9 @@ class Workspace:
         if not self.sandbox.alive:
             return Changes(complete=False)
         if self.project or self.sandbox.has_files or self.source.is_named_in_code:
-            found = await survey(self.sandbox, self._unchanged_digest)
+            copied = self.project.files if self.project else {}
+            own = [info for path, info in self.known.items() if path in copied]
+            found = await survey(self.sandbox, own, self._unchanged_digest)
             self.source.see_notes(found.notes)
             if self.project:
                 rules = await own_rules(self.sandbox, self.project, found.files)
@@ -199,15 +198,12 @@ class Workspace:
                 self.known[path] = FileInfo.of(self._root + path, file)
 
     def _unchanged_digest(self, path: str, info: FileInfo) -> str | None:
-        """Spares reading a project's files and a build's at each call.
-
-        Data files are always read, since a write through mapped memory leaves their times alone.
-        """
+        """Spares digesting a project's files and a build's at each call."""
         known = self.known.get(path)
         if not (known and info.stamp and info.stamp == known.stamp):
             return None
         if self.project and path in self.project.files:
-            return None if path.endswith(_OFTEN_MAPPED) else known.digest
+            return known.digest if info.checksum and info.checksum == known.checksum else None
         return known.digest if self.ignores(path) else None
 
     def _compare(self, found: Survey) -> Changes:

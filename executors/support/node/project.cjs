@@ -7,19 +7,28 @@ const Module = require('node:module');
 const { pathToFileURL } = require('node:url');
 
 const NOTE = '/onyx/out/in-project';
-const MAY_NEED_ITS_FILE = /\b(Worker|fork|realpath(Sync)?)\(|\bexecPath\b|File(Sync)?\(__filename/;
+const NAMES_ITS_FILE = /__filename|import\.meta\.(url|filename)|\bargv\b|\.filename\b|\bcluster\b|\bmain\.[cm]?[jt]s\b/;
+const OPENS_OR_STARTS = /\b(Worker|fork|realpath(Sync)?)\(|\bexecPath\b|File(Sync)?\(__filename/;
+
+const isToLeave = (code) => existsSync(NOTE) && !(NAMES_ITS_FILE.test(code) && OPENS_OR_STARTS.test(code));
 
 /** For a file that has been read already. */
 exports.takeOut = (file, code) => {
-  if (!existsSync(NOTE) || MAY_NEED_ITS_FILE.test(code)) return;
+  if (!isToLeave(code)) return;
   rmSync(file);
   rmSync(NOTE);
 };
 
 /** For a file that Node is about to load. */
 exports.takeOutWhenLoaded = (file, code) => {
-  if (!existsSync(NOTE)) return;
-  const hooks = Module.registerHooks?.({
+  if (!isToLeave(code)) return;
+  if (Module.registerHooks) afterLoad(file, code);
+  else if (file.endsWith('.mjs')) afterImportOnNode20(file);
+  else afterRequireOnNode20(file, code);
+};
+
+function afterLoad(file, code) {
+  const hooks = Module.registerHooks({
     load(url, context, next) {
       const loaded = next(url, context);
       // A module that `require` has read is read again by `import`, if it awaits.
@@ -31,4 +40,24 @@ exports.takeOutWhenLoaded = (file, code) => {
       return loaded;
     },
   });
-};
+}
+
+function afterImportOnNode20(file) {
+  const hooks = `
+    import { rmSync } from 'node:fs';
+    export async function load(url, context, next) {
+      const loaded = await next(url, context);
+      if (url === '${pathToFileURL(file)}') [new URL(url), '${NOTE}'].forEach((each) => rmSync(each));
+      return loaded;
+    }`;
+  Module.register(`data:text/javascript,${encodeURIComponent(hooks)}`);
+}
+
+function afterRequireOnNode20(file, code) {
+  const { _compile } = Module.prototype;
+  Module.prototype._compile = function (...words) {
+    Module.prototype._compile = _compile;
+    exports.takeOut(file, code);
+    return this._compile(...words);
+  };
+}

@@ -221,12 +221,30 @@ def test_new_files_in_a_folder_called_build_are_named_unless_they_are_products(r
     assert reply.warnings[0].endswith("not in the diff: build/Dockerfile, build/release.sh.")
 
 
-def test_data_that_is_written_through_mapped_memory_is_in_a_large_projects_diff(run, put, app):
-    put({f"app/src/{n}.py": "" for n in range(300)} | {"app/table.dat": "aaa"})
-    run("true")
-    code = "import numpy; table = numpy.memmap('table.dat'); table[1] += 1; table.flush()"
-    apply(run(f'python3 -c "{code}"').diff, app)
-    assert (app / "table.dat").read_text() == "aba"
+@pytest.mark.parametrize("name", ["notes.txt", "a\n1 3 b\\n"])
+def test_a_write_through_mapped_memory_is_in_a_large_projects_diff(server, put, app, name):
+    put({f"app/src/{n}.py": "" for n in range(300)} | {f"app/{name}": "aaa"})
+    opening = f"import mmap; file = open({name!r}, 'r+b'); text = mmap.mmap(file.fileno(), 0)"
+    assert server.run("python", opening, project="app", session="s").diff == ""
+    for number, expected in enumerate(["+baa", "+bba", "+bbb"]):
+        reply = server.run("python", f"text[{number}] += 1", session="s")
+        assert expected in reply.diff
+    apply(reply.diff, app)
+    assert (app / name).read_text() == "bbb"
+
+
+def test_a_pipe_in_the_place_of_a_large_projects_file_is_a_deletion(run, put):
+    put({f"app/{n}.py": "" for n in range(300)})
+    diff = run("rm 1.py; mkfifo 1.py; echo new >99.py").diff
+    assert (diff.count("diff --git"), "deleted file" in diff, "+new" in diff) == (2, True, True)
+
+
+def test_a_crlf_file_that_is_not_utf_8_is_patched_where_git_converts_line_ends(run, put, app):
+    put({"app/.gitattributes": "* text=auto", "app/sub/menu": b"caf\xe9\r\ntea\r\n"})
+    git(app, "init")
+    apply(run("sed -i s/tea/milk/ menu", project="app/sub").diff, app)
+    assert (app / "sub/menu").read_bytes() == b"caf\xe9\r\nmilk\r\n"
+    assert run("true", project="app/sub").diff == ""
 
 
 @pytest.mark.parametrize("later", ["10", "2", "1"])

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.server import onyx
 from tests.support.trees import apply, tree
 
 PROJECT = {
@@ -65,6 +66,32 @@ def test_a_program_sees_only_the_project(run, language, code):
         reply = run(language, code, session=session)
         assert sorted(reply.stdout.split()) == sorted(["42", *PROJECT]), reply
         assert (reply.diff, reply.files) == ("", [])
+
+
+@pytest.mark.parametrize(("language", "code"), PROGRAMS, ids=[name for name, _ in PROGRAMS])
+def test_each_case_sees_only_the_project(run, language, code):
+    reply = run(language, code, cases=[{}] * 3)
+    seen = [sorted(case["stdout"].split()) for case in reply.cases]
+    assert (seen, reply.diff, reply.files) == ([sorted(["42", *PROJECT])] * 3, "", []), reply
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("code", [code for name, code in PROGRAMS if name == "node"])
+def test_node_20_sees_only_the_project(run, code):
+    assert onyx("pull", "node@20").returncode == 0
+    reply = run("node", code, version="20")
+    assert (sorted(reply.stdout.split()), reply.diff) == (sorted(["42", *PROJECT]), ""), reply
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("python", "import os\nassert __file__ != 'lib.py'\nprint(*os.listdir())"),
+        ("node", "process.execPath; console.log(...require('fs').readdirSync('.'))"),
+    ],
+)
+def test_a_program_that_does_not_open_its_own_file_does_not_meet_it(run, language, code):
+    assert sorted(run(language, code).stdout.split()) == sorted(PROJECT)
 
 
 @pytest.mark.parametrize("shell", [False, True])

@@ -17,7 +17,7 @@ def csv(numbers, mode=0o644):
 
 
 def patch(old, new, if_moved=()):
-    return make_patch(old, new, dict(if_moved), Spool())[0].read().decode()
+    return make_patch(old, new, dict(if_moved), {}, Spool())[0].read().decode()
 
 
 def test_deleting_every_other_line_shows_those_lines_alone():
@@ -51,7 +51,7 @@ def test_thousands_of_moves_are_all_renames():
 def test_only_what_was_moved_is_taken_from_outside():
     old = {"same": csv(range(30)), "edited": csv(range(50, 80)), "kept": csv(range(90, 120))}
     outside = {"1": old["same"], "2": csv(range(50, 81)), "3": old["kept"], "4": csv([999])}
-    _, moved = make_patch(old, {"elsewhere": old["kept"]}, outside, Spool())
+    _, moved = make_patch(old, {"elsewhere": old["kept"]}, outside, {}, Spool())
     assert moved == {"1": "same", "2": "edited"}
 
 
