@@ -229,6 +229,14 @@ on_wanted() {
   xargs -0 "$@" </onyx/wanted
 }
 
+# checksum_wanted: prints a CRC of each. They go through a file, since sending each line by itself
+# would double the time. A pipe may have taken the place of one.
+checksum_wanted() {
+  rm -f /onyx/checksums
+  on_wanted timeout 5 cksum >/onyx/checksums 2>/dev/null
+  cat /onyx/checksums && rm /onyx/checksums
+}
+
 # Internals
 
 # & leaves SIGINT ignored, and without a session of its own `kill 0` would reach the driver.

@@ -22,9 +22,12 @@ async def list_files(sandbox: Sandbox, watched: Sequence[FileInfo] = ()) -> List
     output = Output(text.extend, said.write, _LISTING_BYTES)
     complete = await sandbox.run_helper(protocol.LIST_FILES, output)
     complaint = "" if complete else said.text().strip().replace("//", "/") or "it was cut short"
+    if not watched:
+        return await in_thread(parse_listing, bytes(text), complaint)
+    await sandbox.write({protocol.WANTED: File(_joined([f"/{info.path}" for info in watched]))})
     parsing = asyncio.create_task(in_thread(parse_listing, bytes(text), complaint))
-    checksums = await _checksums(sandbox, watched) if watched else {}
-    listing = await parsing
+    sums = await _sums(sandbox, protocol.CHECKSUM_WANTED, sum(info.size for info in watched))
+    listing, checksums = await parsing, await in_thread(parse_checksums, sums)
     for path, info in listing.files.items():
         info.checksum = checksums.get(path)
     return listing
@@ -41,7 +44,8 @@ async def read_links(sandbox: Sandbox, paths: Sequence[str]) -> dict[str, str]:
 
 async def digest_files(sandbox: Sandbox, paths: Sequence[str], size: int) -> dict[str, str]:
     """The MD5 of each file that can be read. They hold `size` bytes in all."""
-    return await in_thread(parse_digests, await _sums(sandbox, ["md5sum"], paths, size))
+    command = await _for_each(sandbox, ["md5sum"], [f"/{path}" for path in paths])
+    return await in_thread(parse_digests, await _sums(sandbox, command, size))
 
 
 async def read_files(sandbox: Sandbox, paths: Sequence[str], size: int, sink: Sink) -> None:
@@ -58,22 +62,20 @@ async def move(sandbox: Sandbox, path: str, to: str) -> None:
     await sandbox.tell(protocol.helper("mv", path, to))
 
 
-async def _checksums(sandbox: Sandbox, files: Sequence[FileInfo]) -> dict[str, str]:
-    paths, size = [info.path for info in files], sum(info.size for info in files)
-    return await in_thread(parse_checksums, await _sums(sandbox, protocol.CHECKSUMS, paths, size))
-
-
-async def _sums(sandbox: Sandbox, argv: Sequence[str], paths: Sequence[str], size: int) -> bytes:
+async def _sums(sandbox: Sandbox, command: Command, size: int) -> bytes:
     text = bytearray()
-    command = await _for_each(sandbox, argv, [f"/{path}" for path in paths])
     await sandbox.run_helper(command, Output(text.extend, ignore, _LISTING_BYTES), size)
     return bytes(text)
 
 
 async def _for_each(sandbox: Sandbox, argv: Sequence[str], paths: Sequence[str]) -> Command:
     """The helper that runs a command on these files. A long list of them goes ahead of it."""
-    names = "\0".join(paths).encode(errors="surrogateescape")
+    names = _joined(paths)
     if len(names) < protocol.INLINE:
         return protocol.helper(*argv, *paths)
     await sandbox.write({protocol.WANTED: File(names)})
     return protocol.helper("on_wanted", *argv)
+
+
+def _joined(paths: Sequence[str]) -> bytes:
+    return "\0".join(paths).encode(errors="surrogateescape")

@@ -37,8 +37,6 @@ LAYOUT = {
 
 INLINE = 4 * KIB
 """Anything shorter than this can go in a command's line."""
-CHECKSUMS = ("sh", "-c", 'rm -f "$0"; timeout 5 cksum "$@" >"$0"; cat "$0"', "/onyx/checksums")
-"""Sending each line by itself would double the time. A pipe may have taken a file's place."""
 READ_LINKS = ("sh", "-c", r'for link; do readlink -n "$link"; printf "\0"; done', "sh")
 
 
@@ -145,7 +143,7 @@ def helper(*argv: str) -> Command:
     return _command("helper", *argv)
 
 
-LIST_FILES = helper("list_files")
+LIST_FILES, CHECKSUM_WANTED = helper("list_files"), helper("checksum_wanted")
 
 
 # Reports

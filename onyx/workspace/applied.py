@@ -11,7 +11,8 @@ from contextlib import suppress
 from onyx.model import File
 from onyx.util.units import MIB
 from onyx.workspace.history import History
-from onyx.workspace.libgit import Files, GitFailed, merge
+from onyx.workspace.libgit import Files, merge
+from onyx.workspace.libgit_process import GitFailed
 
 _LARGEST_REBASED = MIB  # The results are held in memory.
 

@@ -8,7 +8,8 @@ from onyx.util.units import MIB, show_size
 from onyx.util.words import no_diff, printable, short_list
 from onyx.workspace.edits import Edits, find_edits, is_outside, withheld_work
 from onyx.workspace.history import Patch
-from onyx.workspace.libgit import GitFailed, make_patch
+from onyx.workspace.libgit import make_patch
+from onyx.workspace.libgit_process import GitFailed
 from onyx.workspace.line_ends import converted_by_git
 from onyx.workspace.output_dir import OutputFolder, SavedFile
 from onyx.workspace.outputs import Outputs

@@ -6,31 +6,22 @@ server. Each function here waits for that process, and so belongs in a thread.
 
 import json
 import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
+from itertools import chain
 from typing import IO
 
-from onyx.model import File, OnyxError
+from onyx.model import File
 from onyx.util.units import MIB
+from onyx.workspace.libgit_process import answer_to
 from onyx.workspace.spool import Spool
 from onyx.workspace.tree import HostLink
 
 Files = Mapping[str, File]
 
-_WORKER = Path(__file__).with_name("libgit_worker.py")
-# pygit2 loads the host's certificates as it is imported, and fails if it finds no place for them.
-_NO_CERTIFICATES = {"SSL_CERT_FILE": "", "SSL_CERT_DIR": str(_WORKER.parent)}
 _SECONDS, _SLOWEST = 60, 2 * MIB  # A second.
 _REGULAR, _LINK = 0o100000, 0o120000
-
-
-class GitFailed(OnyxError):
-    """libgit2 did not take the files, or took too long."""
 
 
 def make_patch(
@@ -66,33 +57,10 @@ def _answer(
     listings = [{p: (_mode(f), numbers[_key(f)]) for p, f in tree.items()} for tree in trees]
     blobs = [_as_blob(file) for file in distinct.values()]
     sizes = [blob.size for blob in blobs]
-    try:
-        with tempfile.TemporaryFile() as question, tempfile.TemporaryFile() as answer:
-            question.write(json.dumps([job, sizes, listings, converted]).encode() + b"\n")
-            question.writelines(block for blob in blobs for block in blob.blocks())
-            question.seek(0)
-            _run_worker(question, answer, _SECONDS + sum(sizes) / _SLOWEST)
-            answer.seek(0)
-            yield answer, list(distinct.values())
-    except OSError as error:
-        raise GitFailed(f"libgit2 could not be run ({error.strerror})") from None
-
-
-def _run_worker(question: IO[bytes], answer: IO[bytes], seconds: float) -> None:
-    try:
-        ended = subprocess.run(
-            [sys.executable, "-P", "-Xutf8", _WORKER],
-            stdin=question,
-            stdout=answer,
-            stderr=subprocess.PIPE,
-            env=os.environ | _NO_CERTIFICATES,
-            timeout=seconds,
-        )
-    except subprocess.TimeoutExpired:
-        raise GitFailed(f"libgit2 did not finish in {seconds:.0f} s") from None
-    if ended.returncode:
-        said = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
-        raise GitFailed(f"libgit2 failed ({said or f'status {ended.returncode}'})")
+    head = json.dumps([job, sizes, listings, converted]).encode() + b"\n"
+    question = chain([head], *(blob.blocks() for blob in blobs))
+    with answer_to(question, _SECONDS + sum(sizes) / _SLOWEST) as answer:
+        yield answer, list(distinct.values())
 
 
 def _key(file: File) -> tuple[str, str]:

@@ -5,7 +5,8 @@ descriptor instead, and so many files share one.
 """
 
 import hashlib
-import mmap
+import os
+import sys
 import tempfile
 import threading
 import weakref
@@ -42,9 +43,12 @@ class _Segment:
                 data = data[self._file.write(data) :]
 
     def read(self, at: int, size: int) -> bytes:
-        """Reads by mapping, since threads and forked children share the file's position."""
-        with mmap.mmap(self._file.fileno(), at + size, access=mmap.ACCESS_READ) as content:
-            return content[at:]
+        """Leaves the file's position alone where a forked child may share it."""
+        if sys.platform != "win32":
+            return os.pread(self._file.fileno(), size, at)
+        with self._lock:
+            self._file.seek(at)
+            return self._file.read(size)
 
 
 @dataclass(frozen=True, kw_only=True)

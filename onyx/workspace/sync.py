@@ -12,7 +12,8 @@ from onyx.util.words import short_list
 from onyx.workspace.applied import nearest_offers, rebase_offers, with_left_out, with_line_ends
 from onyx.workspace.edits import find_edits
 from onyx.workspace.history import version_of
-from onyx.workspace.libgit import Files, GitFailed, merge
+from onyx.workspace.libgit import Files, merge
+from onyx.workspace.libgit_process import GitFailed
 from onyx.workspace.project import Project
 from onyx.workspace.temporary import ASIDE
 from onyx.workspace.tree import folders_holding, folders_of

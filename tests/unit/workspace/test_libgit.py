@@ -5,8 +5,9 @@ from random import Random
 import pytest
 
 from onyx.model import File, link_to
-from onyx.workspace import libgit
-from onyx.workspace.libgit import GitFailed, make_patch, merge
+from onyx.workspace import libgit, libgit_process
+from onyx.workspace.libgit import make_patch, merge
+from onyx.workspace.libgit_process import GitFailed
 from onyx.workspace.spool import Spool
 from tests.support.platforms import posix_only
 from tests.support.trees import apply, tree
@@ -83,6 +84,14 @@ def test_a_failure_and_a_delay_are_named(monkeypatch):
     monkeypatch.setattr(libgit, "_SECONDS", 0)
     with pytest.raises(GitFailed, match="did not finish"):
         patch({}, {"a": File()})
+
+
+def test_a_worker_that_died_as_it_waited_is_replaced():
+    before = patch({}, {"a": File()})
+    [waiting] = [worker.process for worker in libgit_process._waiting.values()]
+    waiting.kill()
+    waiting.wait()
+    assert patch({}, {"a": File()}) == before
 
 
 @posix_only
