@@ -33,6 +33,7 @@ from onyx.util.background import BackgroundTasks
 from onyx.util.deadline import Deadline
 from onyx.util.log import log
 from onyx.util.units import GIB
+from onyx.workspace.libgit_process import dismiss_worker
 from onyx.workspace.spool import Spool
 
 _LOGGED = ("status", "exit_code", "compile_ms", "run_ms", "cpu_ms", "peak_memory_bytes")
@@ -132,6 +133,7 @@ class Service:
         await self._packages.close()
         await self._pool.close()
         await self._backend.close()
+        dismiss_worker()
 
     def _record(self, run: Run, began: float, task: asyncio.Task[Result]) -> None:
         """Logs a run that has ended, and tells the observers."""

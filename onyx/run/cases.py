@@ -38,6 +38,7 @@ class Trial:
         request, sandbox = lease.request, lease.workspace.sandbox
         until = time.monotonic() + request.language.limits.max_timeout
         forks = bool(request.language.executor.run_case) and not request.shell
+        leaving = lease.plan.source if lease.workspace.project else ""
         await sandbox.save_state()
         is_running = False
         try:
@@ -50,7 +51,7 @@ class Trial:
                 seconds = min(request.seconds, left)
                 ended = await self._try(lease, case, run_once, seconds, deadline)
                 is_running = False
-                if changed := await sandbox.end_case(keep_launcher=forks):
+                if changed := await sandbox.end_case(keep_launcher=forks, but_for=leaving):
                     until += await _collect(lease, outputs, number)
                 if not ended:
                     break
@@ -112,8 +113,8 @@ class Trial:
         request, sandbox, plan = lease.request, lease.workspace.sandbox, lease.plan
         if restore:
             await sandbox.restore_state()
-            if plan.runs_source:
-                await lease.workspace.source.put_back()
+        if plan.runs_source:
+            await lease.workspace.source.put_back()
         await sandbox.write_case_input(case.stdin)
         if sandbox.spec.launcher and not request.shell and sandbox.state is State.STOPPED:
             await sandbox.launch()

@@ -120,8 +120,8 @@ save_state() {
   report finished $?
 }
 
-# end_case [spare]: ends what a case has left running, but perhaps for the launcher. It fails if any
-# file has changed. A find that cannot tell prints its complaint, which counts as a change.
+# end_case SPARE SOURCE: ends what a case has left running, but perhaps for the launcher. It fails
+# if any file has changed, other than a source that comes and goes. Either word may be empty.
 end_case() {
   kill -STOP -1
   [ -n "$1" ] || program=''
@@ -132,7 +132,7 @@ end_case() {
   # A case may have left the streams non-blocking. Opened anew, they are not.
   [ ! -p /proc/self/fd/1 ] || command exec >/proc/self/fd/1 3>/proc/self/fd/3
   { [ -f /onyx/stdin ] && true >/onyx/stdin; } || renew_stdin
-  [ -z "$(find "$workspace" /tmp /dev/shm /onyx/out -cnewer /onyx/saved/mark -print -quit 2>&1)" ]
+  if [ -z "$2" ]; then none_newer; else same_but_for_source "$2"; fi
   report finished $?
 }
 
@@ -230,10 +230,11 @@ on_wanted() {
 }
 
 # checksum_wanted: prints a CRC of each. They go through a file, since sending each line by itself
-# would double the time. A pipe may have taken the place of one.
+# would double the time. A pipe may have taken the place of one, and the host digests those that
+# are left without.
 checksum_wanted() {
   rm -f /onyx/checksums
-  on_wanted timeout 5 cksum >/onyx/checksums 2>/dev/null
+  on_wanted timeout 1 cksum >/onyx/checksums 2>/dev/null
   cat /onyx/checksums && rm /onyx/checksums
 }
 
@@ -260,6 +261,25 @@ hold_a_place() {
 copy_contents() {
   # shellcheck disable=SC2016
   find "$1" -mindepth 1 -maxdepth 1 -exec sh -c 'cp -a "$@" "$0"' "$2" {} + 2>&3
+}
+
+# none_newer TEST...: a find that cannot tell prints its complaint, which counts as a change.
+none_newer() {
+  [ -z "$(find "$workspace" /tmp /dev/shm /onyx/out -cnewer /onyx/saved/mark "$@" -print -quit 2>&1)" ]
+}
+
+# The source's leaving changes its folder's time, so a deletion there is looked for by name.
+same_but_for_source() {
+  [ -e /onyx/out/in-project ] || ! exists "$workspace/$1" || return 1
+  for path in /onyx/saved/workspace/* /onyx/saved/workspace/.[!.]* /onyx/saved/workspace/..?*; do
+    exists "$workspace/${path##*/}" || [ "${path##*/}" = "$1" ] || ! exists "$path" || return 1
+  done
+  [ -w "$workspace" ] && [ -w /onyx/out ] &&
+    none_newer ! -path "$workspace" ! -path "$workspace/$1" ! -path /onyx/out ! -path /onyx/out/in-project
+}
+
+exists() {
+  [ -e "$1" ] || [ -h "$1" ]
 }
 
 # Files' times move in steps of up to 10 ms, and what follows has to fall in a later one.
@@ -311,7 +331,7 @@ measure() {
 # Succeeds when there is no file but the source, which spares most calls a listing.
 only_source_left() {
   for path in "$workspace"/* "$workspace"/.[!.]* "$workspace"/..?* /onyx/out/* /tmp/*; do
-    [ "$path" = "$workspace/$main" ] || { [ ! -e "$path" ] && [ ! -h "$path" ]; } || return 1
+    [ "$path" = "$workspace/$main" ] || ! exists "$path" || return 1
   done
 }
 

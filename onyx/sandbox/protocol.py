@@ -99,8 +99,8 @@ def save_state() -> Command:
     return _command("save_state")
 
 
-def end_case(keep_launcher: bool) -> Command:
-    return _command("end_case", "spare" if keep_launcher else "")
+def end_case(keep_launcher: bool, source: str) -> Command:
+    return _command("end_case", "spare" if keep_launcher else "", source)
 
 
 def restore_state() -> Command:

@@ -144,11 +144,14 @@ class Sandbox:
         """Keeps a copy of the workspace and /tmp."""
         await self.tell(protocol.save_state())
 
-    async def end_case(self, *, keep_launcher: bool) -> bool:
-        """Ends every process, and says whether any file differs from the saved ones."""
+    async def end_case(self, *, keep_launcher: bool, but_for: str = "") -> bool:
+        """Ends every process, and says whether any file differs from the saved ones.
+
+        `but_for` names a source that is put back for each case, and leaves again.
+        """
         keep_launcher &= bool(self.spec.launcher) and self._state is not State.STOPPED
         self._state = State.WAITING if keep_launcher else State.STOPPED
-        return not await self._ask(protocol.end_case(keep_launcher))
+        return not await self._ask(protocol.end_case(keep_launcher, but_for))
 
     async def restore_state(self) -> None:
         """Puts the saved files back. Raises `DriverRefused` if that fails."""

@@ -10,7 +10,6 @@ from onyx.workspace.edits import Edits, find_edits, is_outside, withheld_work
 from onyx.workspace.history import Patch
 from onyx.workspace.libgit import make_patch
 from onyx.workspace.libgit_process import GitFailed
-from onyx.workspace.line_ends import converted_by_git
 from onyx.workspace.output_dir import OutputFolder, SavedFile
 from onyx.workspace.outputs import Outputs
 from onyx.workspace.project import Project
@@ -100,8 +99,7 @@ def _make(
     if_moved = {path: new[path] for path in edits.if_moved}
     trees = old, {path: file for path, file in new.items() if path not in if_moved}, if_moved
     before, after, perhaps = ({project.prefix + p: f for p, f in tree.items()} for tree in trees)
-    converted = converted_by_git(project.top, before)
-    file, moved = make_patch(before, after, perhaps, converted, project.spool)
+    file, moved = make_patch(before, after, perhaps, project.top, project.spool)
     start = len(project.prefix)
     return file, {path[start:]: source[start:] for path, source in moved.items()}
 

@@ -1,4 +1,6 @@
-"""Has libgit2 make patches and merges. It is given copies of files, and never sees a folder.
+"""Has libgit2 make patches and merges. It is given copies of files.
+
+Of the user's repository it reads only the settings and attributes for line ends.
 
 It runs as a process of its own, so that a large or hostile file cannot hold up or crash the
 server. Each function here waits for that process, and so belongs in a thread.
@@ -10,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import IO
 
 from onyx.model import File
@@ -25,10 +28,10 @@ _REGULAR, _LINK = 0o100000, 0o120000
 
 
 def make_patch(
-    old: Files, new: Files, if_moved: Files, converted: Mapping[str, bool], spool: Spool
+    old: Files, new: Files, if_moved: Files, top: Path, spool: Spool
 ) -> tuple[File, dict[str, str]]:
     """The patch, and for each file of `if_moved` that it has, the deleted one that it came from."""
-    with _answer("patch", [old, new, if_moved], converted) as (answer, _):
+    with _answer("patch", [old, new, if_moved], str(top)) as (answer, _):
         moved, size = json.loads(answer.readline()), os.fstat(answer.fileno()).st_size
         return spool.store(iter(lambda: answer.read(MIB), b""), size - answer.tell()), moved
 
@@ -37,7 +40,7 @@ def merge(
     base: Files, ours: Files, theirs: Files, *, theirs_win: bool = False
 ) -> tuple[dict[str, File], list[str]]:
     """The merged files, and the paths that are in conflict."""
-    with _answer("theirs" if theirs_win else "merge", [base, ours, theirs], {}) as (answer, given):
+    with _answer("theirs" if theirs_win else "merge", [base, ours, theirs]) as (answer, given):
         entries, conflicts = json.load(answer)
 
     def file(mode: int, content: int | str) -> File:
@@ -48,16 +51,14 @@ def merge(
 
 
 @contextmanager
-def _answer(
-    job: str, trees: list[Files], converted: Mapping[str, bool]
-) -> Iterator[tuple[IO[bytes], list[File]]]:
+def _answer(job: str, trees: list[Files], top: str = "") -> Iterator[tuple[IO[bytes], list[File]]]:
     """Runs the worker. Gives its output, and the files in the order that it numbers them."""
     distinct = {_key(file): file for tree in trees for file in tree.values()}
     numbers = {key: number for number, key in enumerate(distinct)}
     listings = [{p: (_mode(f), numbers[_key(f)]) for p, f in tree.items()} for tree in trees]
     blobs = [_as_blob(file) for file in distinct.values()]
     sizes = [blob.size for blob in blobs]
-    head = json.dumps([job, sizes, listings, converted]).encode() + b"\n"
+    head = json.dumps([job, top, sizes, listings]).encode() + b"\n"
     question = chain([head], *(blob.blocks() for blob in blobs))
     with answer_to(question, _SECONDS + sum(sizes) / _SLOWEST) as answer:
         yield answer, list(distinct.values())

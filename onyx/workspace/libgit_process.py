@@ -80,6 +80,7 @@ def _take() -> _Worker:
 
 
 @atexit.register
-def _dismiss() -> None:
+def dismiss_worker() -> None:
+    """Ends the one that is waiting."""
     if worker := _waiting.pop(os.getpid(), None):
         worker.close()

@@ -8,7 +8,7 @@ import json
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, BinaryIO, NamedTuple
 
@@ -21,13 +21,19 @@ from pygit2.enums import (
     FileMode,
     MergeFavor,
     ObjectType,
+    RepositoryOpenFlag,
 )
 
 _MOVES_AT_ONCE = 100  # Finding them takes quadratic time.
 _USUAL_EFFORT, _ANY_EFFORT = 1000, 10**6  # How many files each new one is compared with.
 _SPACE_BEFORE_SLASH = re.compile(rb"\Adiff --git a/(.* /.*) b/\1\n")  # Git reads it only in quotes.
+_TEXT = True, False, "auto", "input"  # The values of that attribute that git knows.
 _NEVER_IN_TEXT = re.compile(rb"\0|\r(?!\n)")
-_UNPRINTABLE = re.compile(rb"[\x01-\x07\x0b\x0e-\x19\x1c-\x1f\x7f]|\x1a(?!\Z)")
+_CONTROL = re.compile(rb"[\x01-\x07\x0b\x0e-\x19\x1c-\x1f\x7f]|\x1a(?!\Z)")
+_USERS_SETTINGS = {
+    level: pygit2.settings.search_path[level]
+    for level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL)
+}
 
 
 class Entry(NamedTuple):
@@ -63,9 +69,10 @@ class Objects(pygit2.OdbBackend):
 
 
 class Repository:
-    def __init__(self) -> None:
-        for level in ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL:
-            pygit2.settings.search_path[level] = ""  # The user's settings can change the format.
+    def __init__(self, host: str) -> None:
+        """`host` is the folder in which a patch is to apply."""
+        _look_for_settings(users=False)  # They can change the format.
+        self._host = host
         self._objects, self._odb, self._git = Objects(), pygit2.Odb(), pygit2.Repository()
         self._odb.add_backend(self._objects, 1)
         self._git.set_odb(self._odb)
@@ -76,11 +83,11 @@ class Repository:
     def read(self, oid: pygit2.Oid) -> bytes:
         return self._objects.read_cb(oid)[1]
 
-    def patch(self, old: Tree, new: Tree, converted: Mapping[str, bool]) -> Iterator[bytes]:
+    def patch(self, old: Tree, new: Tree, *, as_read: bool = False) -> Iterator[bytes]:
         """Each file's part. Text that is not UTF-8 is given as binary, so that it is a string.
 
-        `git apply` checks a binary part against the file as it reads it, which for those in
-        `converted` is with LF line ends.
+        `git apply` checks a binary part against the file as it reads it, which may be with other
+        line ends. With `as_read`, the old files are so already.
         """
         diff = cache(lambda flags: self._diff(old, new, flags | DiffOption.SHOW_BINARY))
 
@@ -97,11 +104,10 @@ class Repository:
             text = part(number, DiffOption.FORCE_TEXT if same else DiffOption.NORMAL)
             text = text if _is_text(text) else part(number, DiffOption.FORCE_BINARY)
             source, target = delta.old_file.path, delta.new_file.path
-            applies = b"\nGIT binary patch\n" not in text or delta.status == DeltaStatus.ADDED
-            if not applies and source in converted:
-                before = {source: self._with_lf(old[source], always=converted[source])}
+            is_checked = b"\nGIT binary patch\n" in text and delta.status != DeltaStatus.ADDED
+            if is_checked and not as_read and (read := self._converted(source, old[source])):
                 after = {} if delta.status == DeltaStatus.DELETED else {target: new[target]}
-                yield from self._rewrite(before, after)
+                yield from self._rewrite({source: read}, after)
             else:
                 yield _SPACE_BEFORE_SLASH.sub(rb'diff --git "a/\1" "b/\1"\n', text)
 
@@ -126,15 +132,19 @@ class Repository:
                 conflicts |= paths
         return _without(merged, conflicts), conflicts
 
-    def _with_lf(self, entry: Entry, *, always: bool) -> Entry:
+    def _converted(self, path: str, entry: Entry) -> Entry | None:
+        """The file as the host's git reads it, if that is with LF in place of CRLF."""
         content = self.read(entry.id)
-        if entry.mode == FileMode.LINK or not (always or _git_takes_for_text(content)):
-            return entry
+        if entry.mode == FileMode.LINK or b"\r\n" not in content:
+            return None
+        if not _is_converted(self._host, path, content):
+            return None
         return Entry(self.add(content.replace(b"\r\n", b"\n")), entry.mode)
 
-    def _rewrite(self, old: Tree, new: Tree) -> list[bytes]:
-        """A patch that has git write the file, even if it is to be just what git has read."""
-        return [*self.patch(old, new, {})] or [*self.patch(old, {}, {}), *self.patch({}, new, {})]
+    def _rewrite(self, read: Tree, new: Tree) -> list[bytes]:
+        """Parts that have git write the file, even if it is to be just what git has read."""
+        steps = [(read, {}), ({}, new)] if read == new else [(read, new)]
+        return [part for step in steps for part in self.patch(*step, as_read=True)]
 
     def _diff(
         self, old: Tree, new: Tree, flags: DiffOption, effort: int = _USUAL_EFFORT
@@ -150,11 +160,8 @@ class Repository:
         return self._git[index.write_tree(self._git)].peel(pygit2.Tree)
 
 
-def write_patch(
-    git: Repository, trees: list[Tree], converted: Mapping[str, bool], out: BinaryIO
-) -> None:
+def write_patch(git: Repository, old: Tree, new: Tree, if_moved: Tree, out: BinaryIO) -> None:
     """Writes which files of `if_moved` are deleted ones in a new place, and then the patch."""
-    old, new, if_moved = trees
     deleted, added = _without(old, new), _without(new, old)
     exact, moved = _exact_moves(deleted, added), {}
     if if_moved:
@@ -167,11 +174,11 @@ def write_patch(
         new |= {path: if_moved[path] for path in moved.values()}
 
     _write_line({path: source for source, path in moved.items()}, out)
-    out.writelines(git.patch(_without(old, exact), _without(new, exact.values()), converted))
+    out.writelines(git.patch(_without(old, exact), _without(new, exact.values())))
     pairs = sorted(exact.items())
     for start in range(0, len(pairs), _MOVES_AT_ONCE):
         some = pairs[start : start + _MOVES_AT_ONCE]
-        out.writelines(git.patch({a: old[a] for a, _ in some}, {b: new[b] for _, b in some}, {}))
+        out.writelines(git.patch({a: old[a] for a, _ in some}, {b: new[b] for _, b in some}))
 
 
 def write_merge(
@@ -211,6 +218,49 @@ def _content_and_mode(sides: list[Entry]) -> Entry | None:
     return Entry(content, theirs.mode if ours.mode == base.mode else ours.mode)
 
 
+def _is_converted(host: str, path: str, content: bytes) -> bool:
+    """Goes by the host's attributes and settings, as gitattributes(5) describes."""
+    _look_for_settings(users=True)
+    try:
+        git = _repository_at(host)
+        names = "text", "crlf", "eol"
+        text, crlf, eol = (git.get_attr(path, name) if git.workdir else None for name in names)
+        if (said := next((each for each in (text, crlf) if each in _TEXT), None)) is None:
+            said = eol in ("lf", "crlf") or (_has_autocrlf(git.config) and "auto")
+    except (pygit2.GitError, OSError, ValueError):  # Git would not get far with these either.
+        return False
+    finally:
+        _look_for_settings(users=False)
+    return _looks_like_text(content) if said == "auto" else bool(said)
+
+
+def _has_autocrlf(config: pygit2.Config) -> bool:
+    name = "core.autocrlf"
+    return name in config and (config[name] == "input" or config.get_bool(name))
+
+
+@cache
+def _repository_at(folder: str) -> pygit2.Repository:
+    """Outside a repository, git still follows the user's settings."""
+    try:
+        return pygit2.Repository(folder, RepositoryOpenFlag.NO_SEARCH)
+    except pygit2.GitError:
+        return pygit2.Repository()
+
+
+def _look_for_settings(*, users: bool) -> None:
+    for level, places in _USERS_SETTINGS.items():
+        pygit2.settings.search_path[level] = places if users else ""
+
+
+def _looks_like_text(content: bytes) -> bool:
+    """Git's own guess, which allows one control character to 128 others."""
+    if _NEVER_IN_TEXT.search(content):
+        return False
+    controls, line_ends = len(_CONTROL.findall(content)), sum(map(content.count, b"\r\n"))
+    return controls <= (len(content) - controls - line_ends) // 128
+
+
 def _order(delta: pygit2.DiffDelta) -> tuple[str, bool]:
     return delta.new_file.path, delta.status != DeltaStatus.DELETED
 
@@ -224,27 +274,20 @@ def _is_text(part: bytes) -> bool:
     return b"\0" not in part and part.decode(errors="ignore").encode() == part
 
 
-def _git_takes_for_text(content: bytes) -> bool:
-    """Git's own guess, under `text=auto`. It allows one control character to 128 others."""
-    if _NEVER_IN_TEXT.search(content):
-        return False
-    controls, line_ends = len(_UNPRINTABLE.findall(content)), sum(map(content.count, b"\r\n"))
-    return controls <= (len(content) - controls - line_ends) // 128
-
-
 def _write_line(data: Any, out: BinaryIO) -> None:
     out.write(json.dumps(data).encode() + b"\n")
 
 
 def main(given: BinaryIO, out: BinaryIO) -> None:
-    git, (job, sizes, listings, converted) = Repository(), json.loads(given.readline())
+    job, host, sizes, listings = json.loads(given.readline())
+    git = Repository(host)
     ids = [git.add(given.read(size)) for size in sizes]
     trees = [
         {path: Entry(ids[number], FileMode(mode)) for path, (mode, number) in listing.items()}
         for listing in listings
     ]
     if job == "patch":
-        write_patch(git, trees, converted, out)
+        write_patch(git, trees[0], trees[1], trees[2], out)
     else:
         favor = MergeFavor.THEIRS if job == "theirs" else MergeFavor.NORMAL
         write_merge(git, trees, ids, favor, out)

@@ -130,7 +130,7 @@ class Workspace:
             return Changes(complete=False)
         if self.project or self.sandbox.has_files or self.source.is_named_in_code:
             copied = self.project.files if self.project else {}
-            own = [info for path, info in self.known.items() if path in copied]
+            own = [info for path, info in self.known.items() if info.digest and path in copied]
             found = await survey(self.sandbox, own, self._unchanged_digest)
             self.source.see_notes(found.notes)
             if self.project:

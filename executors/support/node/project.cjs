@@ -7,10 +7,19 @@ const Module = require('node:module');
 const { pathToFileURL } = require('node:url');
 
 const NOTE = '/onyx/out/in-project';
-const NAMES_ITS_FILE = /__filename|import\.meta\.(url|filename)|\bargv\b|\.filename\b|\bcluster\b|\bmain\.[cm]?[jt]s\b/;
-const OPENS_OR_STARTS = /\b(Worker|fork|realpath(Sync)?)\(|\bexecPath\b|File(Sync)?\(__filename/;
+const STARTS_OR_LOOKS_UP = /\b(Worker|fork|realpath(Sync)?)\(|\bexecPath\b.*(\bargv\b|\bmain\b)/;
+const OWN_FILE = /__filename|import\.meta\.(url|filename)|\bargv\[1\]|\b(main|module)\.filename/;
+const ONLY_ITS_PATH = [
+  /\b(dirname|basename|createRequire|log)\((\w*\.?fileURLToPath\()?[\w.[\]]+\)/g,
+  /\b__filename\s*=\s*\w*\.?fileURLToPath\(import\.meta\.url\)/g,
+  /\bURL\([^,()]+,\s*import\.meta\.url\)/g,
+  /\bif \(.*(import\.meta\.url.*argv\[1\]|argv\[1\].*import\.meta\.url)/g,
+];
 
-const isToLeave = (code) => existsSync(NOTE) && !(NAMES_ITS_FILE.test(code) && OPENS_OR_STARTS.test(code));
+function isToLeave(code) {
+  if (!existsSync(NOTE) || STARTS_OR_LOOKS_UP.test(code)) return false;
+  return !OWN_FILE.test(ONLY_ITS_PATH.reduce((rest, use) => rest.replace(use, ''), code));
+}
 
 /** For a file that has been read already. */
 exports.takeOut = (file, code) => {

@@ -75,6 +75,26 @@ def test_each_case_sees_only_the_project(run, language, code):
     assert (seen, reply.diff, reply.files) == ([sorted(["42", *PROJECT])] * 3, "", []), reply
 
 
+@pytest.mark.parametrize(
+    "change", ["rm lib.py", "mv lib.py x", "echo >>lib.py", "mkdir main.sh", "chmod -w ."]
+)
+def test_a_case_finds_nothing_of_the_one_before(run, change):
+    reply = run(
+        "bash", f"ls -A; cat lib.py; touch x && rm x && {change} && echo ok", cases=[{}] * 3
+    )
+    [said] = {case["stdout"] for case in reply.cases}
+    assert said.endswith("42\nok\n")
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [("bash", "stat -c %i lib.py"), ("python", "import os; print(os.stat('lib.py').st_ino)")],
+)
+def test_the_project_is_not_copied_anew_for_a_case_that_changes_nothing(run, language, code):
+    [inode] = {case["stdout"] for case in run(language, code, cases=[{}] * 3).cases}
+    assert int(inode)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("code", [code for name, code in PROGRAMS if name == "node"])
 def test_node_20_sees_only_the_project(run, code):
@@ -86,7 +106,14 @@ def test_node_20_sees_only_the_project(run, code):
 @pytest.mark.parametrize(
     ("language", "code"),
     [
-        ("python", "import os\nassert __file__ != 'lib.py'\nprint(*os.listdir())"),
+        ("python", "import os\nprint(*os.listdir(os.path.dirname(__file__)))"),
+        (
+            "node",
+            "import fs from 'fs'; import path from 'path'; import {fileURLToPath} from 'url';\n"
+            "const __filename = fileURLToPath(import.meta.url); new URL('a', import.meta.url);\n"
+            "if (process.argv[1] === fileURLToPath(import.meta.url))\n"
+            "  console.log(...fs.readdirSync(path.dirname(__filename)))",
+        ),
         ("node", "process.execPath; console.log(...require('fs').readdirSync('.'))"),
     ],
 )
@@ -135,6 +162,13 @@ def test_a_file_that_takes_the_sources_name_is_the_projects(run):
             "[42]",
         ),
         ("node", "import fs from 'fs'; console.log(fs.realpathSync(process.argv[1]))", "main.mjs"),
+        ("python", "import os\nprint(os.path.exists(__file__) == True)", "True"),
+        ("node", "require('fs').createReadStream(__filename).pipe(process.stdout)", "pipe("),
+        (
+            "node",
+            "import fs from 'fs'; console.log(fs.readFileSync(new URL(import.meta.url), 'utf8'))",
+            "utf8",
+        ),
         ("bash", "if then", "line 1: `if then'"),
         ("bash", "#!/bin/bash\nno_such_command", "main.sh: line 2: no_such_command"),
         ("go", "package main\n\nfunc main() {\n\tnope()\n}", "./main.go:4:2: undefined: nope"),

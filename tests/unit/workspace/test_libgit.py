@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -12,13 +13,15 @@ from onyx.workspace.spool import Spool
 from tests.support.platforms import posix_only
 from tests.support.trees import apply, tree
 
+NOWHERE = Path("no-repository")
+
 
 def csv(numbers, mode=0o644):
     return File("".join(f"{n},{n * 7}\n" for n in numbers).encode(), mode)
 
 
 def patch(old, new, if_moved=()):
-    return make_patch(old, new, dict(if_moved), {}, Spool())[0].read().decode()
+    return make_patch(old, new, dict(if_moved), NOWHERE, Spool())[0].read().decode()
 
 
 def test_deleting_every_other_line_shows_those_lines_alone():
@@ -52,7 +55,7 @@ def test_thousands_of_moves_are_all_renames():
 def test_only_what_was_moved_is_taken_from_outside():
     old = {"same": csv(range(30)), "edited": csv(range(50, 80)), "kept": csv(range(90, 120))}
     outside = {"1": old["same"], "2": csv(range(50, 81)), "3": old["kept"], "4": csv([999])}
-    _, moved = make_patch(old, {"elsewhere": old["kept"]}, outside, {}, Spool())
+    _, moved = make_patch(old, {"elsewhere": old["kept"]}, outside, NOWHERE, Spool())
     assert moved == {"1": "same", "2": "edited"}
 
 
@@ -92,6 +95,13 @@ def test_a_worker_that_died_as_it_waited_is_replaced():
     waiting.kill()
     waiting.wait()
     assert patch({}, {"a": File()}) == before
+
+
+def test_a_dismissed_worker_has_ended():
+    patch({}, {"a": File()})
+    [waiting] = [worker.process for worker in libgit_process._waiting.values()]
+    libgit_process.dismiss_worker()
+    assert waiting.returncode is not None
 
 
 @posix_only

@@ -4,7 +4,6 @@ import pytest
 
 from onyx.model import File
 from onyx.workspace.libgit import make_patch
-from onyx.workspace.line_ends import converted_by_git
 from onyx.workspace.spool import Spool
 from tests.support.trees import apply, git
 
@@ -37,6 +36,10 @@ del NEW["sub/deleted"]
         ({"sub/.gitattributes": "* eol=lf"}, "false"),
         ({".git/info/attributes": "* text=auto"}, "false"),
         ({".gitattributes": "* text=auto\nedited binary\nmoved -text"}, "input"),
+        ({".gitattributes": "[attr]keep -text\nedited keep\nmoved -crlf"}, "input"),
+        ({".gitattributes": "\ufeff* text=auto"}, "false"),
+        ({".gitattributes": "* binary\nedited text\nmoved crlf"}, "false"),
+        ({".gitattributes": "* text=true"}, ""),
     ],
 )
 def test_git_applies_it_and_gives_the_new_files(tmp_path, put, settings, autocrlf):
@@ -44,12 +47,15 @@ def test_git_applies_it_and_gives_the_new_files(tmp_path, put, settings, autocrl
     git(tmp_path, "config", "core.autocrlf", autocrlf)
     put(OLD | settings)
     old, new = ({path: File(content) for path, content in each.items()} for each in (OLD, NEW))
-    patch, _ = make_patch(old, new, {}, converted_by_git(tmp_path, old), Spool())
+    patch, _ = make_patch(old, new, {}, tmp_path, Spool())
     apply(patch.read().decode(), tmp_path)
     there = {path: tmp_path / path for path in OLD | NEW}
     assert {path: file.read_bytes() for path, file in there.items() if file.exists()} == NEW
 
 
 def test_a_damaged_repository_converts_nothing(tmp_path, put):
-    put({".git/HEAD": "", ".git/config": "[core\0"})
-    assert converted_by_git(tmp_path, ["a"]) == {}
+    git(tmp_path, "init")
+    old = {"a": File(LATIN)}
+    expected = make_patch(old, {}, {}, tmp_path, Spool())[0].read()
+    put({".git/config": "[core\nautocrlf = true"})
+    assert make_patch(old, {}, {}, tmp_path, Spool())[0].read() == expected

@@ -4,8 +4,7 @@ import os
 from io import FileIO
 
 NOTE, ELSEWHERE = "/onyx/out/in-project", "/onyx/build"
-PATH_WORDS = (b"dirname(", b".parent", b".with_name(", b"==", b"!=", b"print(__file__")
-READING_WORDS = (b"open(__file__", b"(__file__).read_", b"'__main__':", b'"__main__":')
+FOLDER_WORDS = (b"dirname(", b".parent", b".with_name(")
 
 workspace = os.getcwd()  # This is imported before any program has run.
 
@@ -24,15 +23,11 @@ def take_out(source: str) -> str:
 
 
 def needs_its_file(code: bytes) -> bool:
-    """Whether it may use `__file__` for more than its path, as a spawned worker does too."""
+    """Whether it may use `__file__` for more than the folder, as a spawned worker does too."""
     lines = [line for line in code.splitlines() if b"__file__" in line]
-    if lines and has_any(code, (b"spawn", b"forkserver")):
+    if lines and (b"spawn" in code or b"forkserver" in code):
         return True
-    return any(has_any(line, READING_WORDS) or not has_any(line, PATH_WORDS) for line in lines)
-
-
-def has_any(text: bytes, words: tuple[bytes, ...]) -> bool:
-    return any(word in text for word in words)
+    return not all(any(word in line for word in FOLDER_WORDS) for line in lines)
 
 
 def apparent_path(path: str) -> str:
