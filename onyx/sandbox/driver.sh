@@ -115,8 +115,10 @@ clear_call() {
 }
 
 # save_state: copies the files, for `restore_state`. A file that is newer than the mark has changed.
+# The chmod alters no mode, but has the kernel record the time of each file's next read.
 save_state() {
-  mkdir /onyx/saved && cp -a "$workspace" /onyx/saved/workspace 2>&3 && cp -a /tmp /onyx/saved/tmp 2>&3 && mark
+  mkdir /onyx/saved && cp -a "$workspace" /onyx/saved/workspace 2>&3 && cp -a /tmp /onyx/saved/tmp 2>&3 &&
+    { only_source_left || chmod -R u+r "$workspace"; mark; }
   report finished $?
 }
 
@@ -132,7 +134,8 @@ end_case() {
   # A case may have left the streams non-blocking. Opened anew, they are not.
   [ ! -p /proc/self/fd/1 ] || command exec >/proc/self/fd/1 3>/proc/self/fd/3
   { [ -f /onyx/stdin ] && true >/onyx/stdin; } || renew_stdin
-  if [ -z "$2" ]; then none_newer; else same_but_for_source "$2"; fi
+  if [ -z "$2" ]; then none_newer; else same_but_for_source "$2"; fi &&
+    { only_source_left || same_where_read; }
   report finished $?
 }
 
@@ -276,6 +279,13 @@ same_but_for_source() {
   done
   [ -w "$workspace" ] && [ -w /onyx/out ] &&
     none_newer ! -path "$workspace" ! -path "$workspace/$1" ! -path /onyx/out ! -path /onyx/out/in-project
+}
+
+# A write through mapped memory may change no time but that of the file's last read.
+same_where_read() {
+  # shellcheck disable=SC2016
+  [ -z "$(cd "$workspace" && find . -type f -anewer /onyx/saved/mark -exec sh -c \
+    '[ "$(cksum "$@")" = "$(cd "$0" && cksum "$@")" ] || echo changed' /onyx/saved/workspace {} +)" ]
 }
 
 exists() {

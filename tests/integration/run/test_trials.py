@@ -78,6 +78,20 @@ def test_through_the_library_and_the_expected_stays_outside():
     assert [(each.stdout, each.passed) for each in result.cases] == [("2\n", False)]
 
 
+def test_a_cases_write_through_mapped_memory_is_its_own(server):
+    code = """
+import mmap, sys
+file = open("data", "r+b")
+text = mmap.mmap(file.fileno(), 0)
+for _ in sys.argv[1:]:
+    text[0] += 1
+print(text[:].decode())
+"""
+    cases = [{}, {"args": ["write"]}, {"args": ["write"]}, {}]
+    reply = server.run("python", code, files={"data": "aaa"}, cases=cases)
+    assert [each["stdout"] for each in reply.cases] == ["aaa\n", "baa\n", "baa\n", "aaa\n"]
+
+
 def test_a_cases_children_finish_and_its_streams_are_its_own(server):
     code = """
 import os, subprocess

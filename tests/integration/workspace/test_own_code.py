@@ -88,7 +88,10 @@ def test_a_case_finds_nothing_of_the_one_before(run, change):
 
 @pytest.mark.parametrize(
     ("language", "code"),
-    [("bash", "stat -c %i lib.py"), ("python", "import os; print(os.stat('lib.py').st_ino)")],
+    [
+        ("bash", "cat lib.py >/dev/null; stat -c %i lib.py"),
+        ("python", "import os; print(os.stat('lib.py').st_ino)"),
+    ],
 )
 def test_the_project_is_not_copied_anew_for_a_case_that_changes_nothing(run, language, code):
     [inode] = {case["stdout"] for case in run(language, code, cases=[{}] * 3).cases}
