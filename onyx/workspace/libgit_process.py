@@ -8,6 +8,8 @@ import atexit
 import os
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -37,11 +39,10 @@ class _Worker:
         )
 
     def ask(self, question: Iterable[bytes], seconds: float) -> None:
-        assert self.process.stdin
-        with suppress(BrokenPipeError):  # It has failed, and says why below.
-            self.process.stdin.writelines(question)
+        until = time.monotonic() + seconds
+        self._send(question, seconds)
         try:
-            _, errors = self.process.communicate(timeout=seconds)
+            _, errors = self.process.communicate(timeout=until - time.monotonic())
         except TimeoutExpired:
             raise GitFailed(f"libgit2 did not finish in {seconds:.0f} s") from None
         if status := self.process.returncode:
@@ -52,6 +53,19 @@ class _Worker:
     def close(self) -> None:
         with self.answer, suppress(OSError), self.process:
             self.process.kill()
+
+    def _send(self, question: Iterable[bytes], seconds: float) -> None:
+        """A write to a pipe has no time limit, but ends when the reader does."""
+        assert self.process.stdin
+        timer = threading.Timer(seconds, self.process.kill)
+        timer.daemon = True
+        timer.start()
+        try:
+            with suppress(BrokenPipeError):  # It has failed, and `ask` says why.
+                self.process.stdin.writelines(question)
+                self.process.stdin.flush()
+        finally:
+            timer.cancel()
 
 
 _waiting: dict[int, _Worker] = {}

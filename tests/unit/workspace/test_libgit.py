@@ -1,4 +1,5 @@
 import re
+import signal
 from collections import Counter
 from pathlib import Path
 from random import Random
@@ -95,6 +96,16 @@ def test_a_worker_that_died_as_it_waited_is_replaced():
     waiting.kill()
     waiting.wait()
     assert patch({}, {"a": File()}) == before
+
+
+@posix_only
+def test_the_time_limit_holds_for_a_worker_that_does_not_read(monkeypatch):
+    patch({}, {"a": File()})
+    [waiting] = [worker.process for worker in libgit_process._waiting.values()]
+    waiting.send_signal(signal.SIGSTOP)
+    monkeypatch.setattr(libgit, "_SECONDS", 0)
+    with pytest.raises(GitFailed, match="did not finish"):
+        patch({}, {"a": File(bytes(2**20))})
 
 
 def test_a_dismissed_worker_has_ended():
