@@ -71,7 +71,7 @@ class FileInfo:
     stamp: str | None = None
     """Changes whenever the file is written, unless that is done through mapped memory."""
     checksum: str | None = None
-    """Shows such a write too, and is much quicker to get than the digest."""
+    """A CRC, which shows such a write too. For a large file it is quicker than the digest."""
 
     @classmethod
     def of(cls, path: str, file: File) -> "FileInfo":

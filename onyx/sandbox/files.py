@@ -25,8 +25,9 @@ async def list_files(sandbox: Sandbox, watched: Sequence[FileInfo] = ()) -> List
     if not watched:
         return await in_thread(parse_listing, bytes(text), complaint)
     await sandbox.write({protocol.WANTED: File(_joined([f"/{info.path}" for info in watched]))})
+    # The listing is parsed while the sandbox reads the files.
     parsing = asyncio.create_task(in_thread(parse_listing, bytes(text), complaint))
-    sums = await _sums(sandbox, protocol.CHECKSUM_WANTED, sum(info.size for info in watched))
+    sums = await _printed(sandbox, protocol.CHECKSUM_WANTED, sum(info.size for info in watched))
     listing, checksums = await parsing, await in_thread(parse_checksums, sums)
     for path, info in listing.files.items():
         info.checksum = checksums.get(path)
@@ -35,9 +36,7 @@ async def list_files(sandbox: Sandbox, watched: Sequence[FileInfo] = ()) -> List
 
 async def read_links(sandbox: Sandbox, paths: Sequence[str]) -> dict[str, str]:
     """The target of each link that can be read."""
-    text = bytearray()
-    command = await _for_each(sandbox, protocol.READ_LINKS, paths)
-    await sandbox.run_helper(command, Output(text.extend, ignore, _LISTING_BYTES))
+    text = await _printed(sandbox, await _for_each(sandbox, protocol.READ_LINKS, paths))
     targets = text.decode(errors="surrogateescape").split("\0")[:-1]
     return {path: target for path, target in zip(paths, targets, strict=False) if target}
 
@@ -45,7 +44,7 @@ async def read_links(sandbox: Sandbox, paths: Sequence[str]) -> dict[str, str]:
 async def digest_files(sandbox: Sandbox, paths: Sequence[str], size: int) -> dict[str, str]:
     """The MD5 of each file that can be read. They hold `size` bytes in all."""
     command = await _for_each(sandbox, ["md5sum"], [f"/{path}" for path in paths])
-    return await in_thread(parse_digests, await _sums(sandbox, command, size))
+    return await in_thread(parse_digests, await _printed(sandbox, command, size))
 
 
 async def read_files(sandbox: Sandbox, paths: Sequence[str], size: int, sink: Sink) -> None:
@@ -62,7 +61,8 @@ async def move(sandbox: Sandbox, path: str, to: str) -> None:
     await sandbox.tell(protocol.helper("mv", path, to))
 
 
-async def _sums(sandbox: Sandbox, command: Command, size: int) -> bytes:
+async def _printed(sandbox: Sandbox, command: Command, size: int = 0) -> bytes:
+    """What a helper prints about files that hold `size` bytes."""
     text = bytearray()
     await sandbox.run_helper(command, Output(text.extend, ignore, _LISTING_BYTES), size)
     return bytes(text)

@@ -69,10 +69,10 @@ class Objects(pygit2.OdbBackend):
 
 
 class Repository:
-    def __init__(self, host: str) -> None:
-        """`host` is the folder in which a patch is to apply."""
+    def __init__(self, top: str) -> None:
+        """`top` is the folder in which a patch is to apply."""
         _look_for_settings(users=False)  # They can change the format.
-        self._host = host
+        self._top = top
         self._objects, self._odb, self._git = Objects(), pygit2.Odb(), pygit2.Repository()
         self._odb.add_backend(self._objects, 1)
         self._git.set_odb(self._odb)
@@ -137,7 +137,7 @@ class Repository:
         content = self.read(entry.id)
         if entry.mode == FileMode.LINK or b"\r\n" not in content:
             return None
-        if not _is_converted(self._host, path, content):
+        if not _is_converted(self._top, path, content):
             return None
         return Entry(self.add(content.replace(b"\r\n", b"\n")), entry.mode)
 
@@ -218,11 +218,11 @@ def _content_and_mode(sides: list[Entry]) -> Entry | None:
     return Entry(content, theirs.mode if ours.mode == base.mode else ours.mode)
 
 
-def _is_converted(host: str, path: str, content: bytes) -> bool:
+def _is_converted(top: str, path: str, content: bytes) -> bool:
     """Goes by the host's attributes and settings, as gitattributes(5) describes."""
     _look_for_settings(users=True)
     try:
-        git = _repository_at(host)
+        git = _repository_at(top)
         names = "text", "crlf", "eol"
         text, crlf, eol = (git.get_attr(path, name) if git.workdir else None for name in names)
         if (said := next((each for each in (text, crlf) if each in _TEXT), None)) is None:
@@ -279,8 +279,8 @@ def _write_line(data: Any, out: BinaryIO) -> None:
 
 
 def main(given: BinaryIO, out: BinaryIO) -> None:
-    job, host, sizes, listings = json.loads(given.readline())
-    git = Repository(host)
+    job, top, sizes, listings = json.loads(given.readline())
+    git = Repository(top)
     ids = [git.add(given.read(size)) for size in sizes]
     trees = [
         {path: Entry(ids[number], FileMode(mode)) for path, (mode, number) in listing.items()}

@@ -81,6 +81,7 @@ class Workspace:
     def has(self, path: str, file: File | None) -> bool:
         """Whether just this file or link is at the path. For None, whether neither is."""
         if file and file.kind == "file" and (info := self.known.get(path)):
+            # The same as below, but quicker, as each call asks this of every file.
             return info.digest == file.digest and info.executable == file.executable
         return self.version(path) == version_of(file)
 

@@ -5,7 +5,10 @@ import pytest
 from onyx.model import File
 from onyx.workspace.libgit import make_patch
 from onyx.workspace.spool import Spool
+from tests.support.platforms import needs_git
 from tests.support.trees import apply, git
+
+pytestmark = needs_git
 
 LATIN = b"".join(b"caf\xe9 %d\r\n" % n for n in range(50))
 MORE = b"th\xe9\r\n"
