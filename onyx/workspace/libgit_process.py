@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from subprocess import PIPE, Popen, TimeoutExpired
+from subprocess import PIPE, Popen
 from typing import IO
 
 from onyx.model import OnyxError
@@ -39,12 +39,16 @@ class _Worker:
         )
 
     def ask(self, question: Iterable[bytes], seconds: float) -> None:
-        until = time.monotonic() + seconds
-        self._send(question, seconds)
+        # A write to a pipe has no time limit of its own, but ends when the reader does.
+        until, timer = time.monotonic() + seconds, threading.Timer(seconds, self.process.kill)
+        timer.start()
         try:
-            _, errors = self.process.communicate(timeout=until - time.monotonic())
-        except TimeoutExpired:
-            raise GitFailed(f"libgit2 did not finish in {seconds:.0f} s") from None
+            self._send(question)
+            _, errors = self.process.communicate()
+        finally:
+            timer.cancel()
+        if time.monotonic() >= until:
+            raise GitFailed(f"libgit2 did not finish in {seconds:.0f} s")
         if status := self.process.returncode:
             said = errors.decode(errors="replace").strip().rpartition("\n")[2][:300]
             raise GitFailed(f"libgit2 failed ({said or f'status {status}'})")
@@ -54,18 +58,13 @@ class _Worker:
         with self.answer, suppress(OSError), self.process:
             self.process.kill()
 
-    def _send(self, question: Iterable[bytes], seconds: float) -> None:
-        """A write to a pipe has no time limit, but ends when the reader does."""
+    def _send(self, question: Iterable[bytes]) -> None:
         assert self.process.stdin
-        timer = threading.Timer(seconds, self.process.kill)
-        timer.daemon = True
-        timer.start()
-        try:
-            with suppress(BrokenPipeError):  # It has failed, and `ask` says why.
-                self.process.stdin.writelines(question)
-                self.process.stdin.flush()
-        finally:
-            timer.cancel()
+        for block in question:
+            try:
+                self.process.stdin.write(block)
+            except OSError:  # It has ended, and `ask` says why. On Windows the error is EINVAL.
+                return
 
 
 _waiting: dict[int, _Worker] = {}
