@@ -2,6 +2,7 @@ from onyx import Executor
 
 # In a project the script starts by removing itself, and Bash reads on from the open file.
 START = """
+[ ! -f /onyx/packages/.env ] || . /onyx/packages/.env
 . /onyx/support/profile.sh
 if [ -f /onyx/out/in-project ] && bash -n "$1"; then
   sed -i '1s|^|rm -f "$0" /onyx/out/in-project; |' "$1"

@@ -40,7 +40,9 @@ NAME_AN_IMAGE_ASH = (
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("packages_from"):
+        items[:] = [item for item in items if not item.get_closest_marker("online")]
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
         if is_quick(item):
@@ -74,9 +76,8 @@ def engine():
 
 
 @pytest.fixture(scope="session")
-def second_engine(catalog):
+def second_engine():
     engine = SecondEngine().start()
-    engine.share_cache(catalog.settings.packages.volume)
     yield engine
     engine.destroy()
 
@@ -146,8 +147,9 @@ def volume(engine):
     yield name
 
     def removed():
-        with suppress(docker.errors.APIError):
-            engine.api.remove_volume(name, force=True)
+        for each in name, f"{name}-index":
+            with suppress(docker.errors.APIError):
+                engine.api.remove_volume(each, force=True)
         return not engine.volumes.list(filters={"name": name})
 
     eventually(removed)

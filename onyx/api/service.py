@@ -15,7 +15,7 @@ from structlog.contextvars import bind_contextvars
 from onyx.backends import Backend
 from onyx.backends.docker.backend import DockerBackend
 from onyx.config.schema import BackendName
-from onyx.installers.route import route_for_extras
+from onyx.installers.extras import route_for_extras
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import OnyxError, Result, SandboxError, Stopped, Unavailable, needs_extra

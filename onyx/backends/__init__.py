@@ -16,11 +16,8 @@ class Capacity:
     memory: float
 
 
-class Container(Protocol):
-    """A running, locked-down container and the stream attached to it."""
-
-    expires: float
-    """The `time.monotonic()` at which it is ended whatever it is doing."""
+class Stream(Protocol):
+    """The standard streams of a process in a container."""
 
     @property
     def alive(self) -> bool: ...
@@ -28,20 +25,33 @@ class Container(Protocol):
     async def send(self, data: bytes) -> None:
         """Writes to its stdin. Raises `ConnectionError` once the stream has ended."""
 
-    async def receive(self, seconds: float) -> tuple[int, bytes] | None:
+    async def receive(self, seconds: float | None) -> tuple[int, bytes] | None:
         """A stream's number and some bytes, or None after that long a silence.
 
         Raises `ConnectionError` once the stream has ended.
         """
+
+    def discard(self) -> None:
+        """Hangs up. The process then reads the end of its input."""
+
+
+class Container(Stream, Protocol):
+    """A running, locked-down container and the stream attached to it.
+
+    Hanging up ends it, and it is removed in the background.
+    """
+
+    expires: float
+    """The `time.monotonic()` at which it is ended whatever it is doing."""
+
+    async def attach(self, argv: Sequence[str]) -> Stream:
+        """Starts a further process in it, as confined as the first, with a stream of its own."""
 
     async def reachable(self) -> bool:
         """Whether the engine still answers."""
 
     async def ran_out_of_memory(self) -> bool:
         """Whether it was the memory cap that ended it."""
-
-    def discard(self) -> None:
-        """Hangs up, which ends the container, and removes it in the background."""
 
 
 class Backend(Protocol):

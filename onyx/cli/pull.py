@@ -20,7 +20,7 @@ from onyx.backends.docker.images.registry import RegistryUnreachable
 from onyx.backends.docker.images.store import ImageMaker, Source
 from onyx.backends.docker.restricted import FIREWALL
 from onyx.cli.common import Languages, chosen, load_catalog, say
-from onyx.installers.route import route_for_extras
+from onyx.installers.extras import route_for_extras
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import ImageSpec, OnyxError

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -123,6 +123,8 @@ class FileSettings(Table):
 class PackageSettings(Table):
     enabled: Annotated[bool, Field(strict=True)]
     allow: tuple[str, ...] | None = None
+    live: Annotated[bool, Field(strict=True)]
+    file_hosts: tuple[Annotated[str, Field(pattern=r"^https?://[^\s/?#]+(/\S*)?$")], ...] = ()
     cache: Size
     largest: Size
     volume: Annotated[str, Field(pattern=r"^\w[\w.-]+$")]
@@ -134,6 +136,12 @@ class PackageSettings(Table):
     rustup_server: str | None = None
     proxy: str | None = None
     certificates: HostPath | None = None
+
+    @model_validator(mode="after")
+    def _live_is_not_limited(self) -> Self:
+        if self.live and self.allow is not None:
+            raise ValueError("`live` lets a call fetch any package, so it cannot go with `allow`")
+        return self
 
 
 class JwtSettings(Table):

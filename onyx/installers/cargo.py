@@ -1,70 +1,99 @@
-"""Rust's crates. Cargo vendors them, which runs none of their code, and they are built offline."""
+"""Rust's crates, through Cargo."""
 
 import json
 import os
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from onyx.config.schema import PackageSettings
-from onyx.installers.installer import HostSetup, Installer
-from onyx.installers.manifests import Manifest, Sources, rust
-from onyx.util.scripts import read_script
+from onyx.installers.host import OwnSetup, environment
+from onyx.installers.installer import Installer
+from onyx.installers.order import Order, Wish
 
 _FEATURES = r"\[[\w+, -]*\]"
 _VERSIONS = r"@[\d^~<>=*][\w.^~<>=*+, -]*"
 _TEXT = r"""//[^\n]*+ | /\*(?:[^*]|\*(?!/))*+ | '\\?"' | "(?:\\.|[^"\\])*+"?"""
-_MAIN_REGISTRY = "registry+https://github.com/rust-lang/crates.io-index"  # Its name in a lock.
+_FILES = "https://static.crates.io/crates"
+_TARGET = r"(?:.*/)?(?:lib|main|build|(?:bin|tests|examples|benches)/[^/]+)\.rs"
+# Nothing is made of it that could later be taken for the project's own.
+_PLACEHOLDER = b'#[cfg(not(onyx_link))] compile_error!("a placeholder"); fn main() {}'
 
 
 class Cargo(Installer):
     name, examples = "cargo", '"rand@0.8" or "serde[derive]"'
     requirement = rf"([a-z][\w-]*)(?:{_FEATURES})?(?:{_VERSIONS})?(?:{_FEATURES})?"
-    script = read_script(__package__, "scripts/cargo_fetch.sh")
-    build = read_script(__package__, "scripts/cargo_build.sh")
-    files = {"only_host.pl": read_script(__package__, "scripts/only_host.pl")}
-    compiles, toolchain = True, "rustc -vV"
-    sources, manifests, manifest_parts = (".rs",), rust.TOP, rust.OTHERS
-    manifest_names = "Cargo.toml"
+    sources, commands = (".rs",), frozenset({"cargo"})
+    manifests, manifest_names = r"Cargo\.toml", "Cargo.toml"
+    readable = r"(?:.*/)?Cargo\.(?:toml|lock)"
+    exact_toolchain = "rustc -vV"
     progress = r"(?:Downloading|Downloaded|Compiling) [\w-]+ v[\d.]+"
-    error = r"error|candidate versions|(package `.*` )?depends on|\s+(unable|failed) to|\s+\[\d+\] "
-    unreachable = r"\[(5|6|7|28|35|56|60|77|97)\] [A-Z].*"
-    unknown = "no matching package|failed to select a version"
-    by_url = "from another registry|transport .* not allowed"
+    error = r"error|candidate versions|(package `.*` )?depends on|\s+(unable|failed) to|  It "
+    unknown = "no matching package|failed to select a version|could not be found in registry"
+    public, pages = ("https://index.crates.io/", f"{_FILES}/"), r"config\.json"
+    package_url = r"(?:crates|\d|3/\w|[\w-]{2}/[\w-]{2})/([\w-]+)(?:/(\d[^/]*)/|$)"
 
-    def read_manifest(self, sources: Sources, extras: Collection[str]) -> Manifest:
-        return rust.read(sources)
-
-    def inputs(self, specs: Sequence[str], manifest: Manifest) -> dict[str, str]:
-        """A workspace whose root has what a program is linked with.
-
-        Each declared crate is a member's, since one package cannot ask for a crate twice.
-        """
-        linked: dict[str, Any] = {}
-        for name, entry in map(
-            _dependency, [*specs, *manifest.requirements * manifest.for_program]
-        ):
-            if (
-                linked.setdefault(name, entry) is not entry
-                and linked[name]["version"] == entry["version"]
-            ):
-                linked[name]["features"] += entry["features"]
-        members = {f"m{n}": dict([_dependency(s)]) for n, s in enumerate(manifest.requirements)}
-        files = {
-            f"crate/{name}/Cargo.toml": _package(name, "../main.rs", each)
-            for name, each in members.items()
-        }
-        workspace = f'[workspace]\nresolver = "3"\nmembers = {json.dumps(list(members))}\n'
-        files["crate/Cargo.toml"] = _package("onyx-program", "main.rs", linked) + workspace
-        files["crate/Cargo.lock"] = "version = 3\n" + "".join(
-            f'[[package]]\nname = "{name}"\nversion = "{version}"\n'
-            f'source = "{_MAIN_REGISTRY}"\nchecksum = "{checksum}"\n'
-            for name, version, (checksum,) in manifest.pins
+    def own_setup(self, settings: PackageSettings) -> OwnSetup:
+        config, variables = _cargo_config(), environment()
+        name = config.get("source", {}).get("crates-io", {}).get("replace-with")
+        mirror = config.get("source", {}).get(name, {}).get("registry", "")
+        mirror = mirror or config.get("registries", {}).get(name, {}).get("index", "")
+        index = settings.cargo_registry or (mirror if mirror.startswith("sparse+") else "")
+        http = config.get("http", {})
+        return OwnSetup(
+            [index.removeprefix("sparse+")],
+            variables.get("cargo_http_proxy") or http.get("proxy"),
+            variables.get("cargo_http_cainfo") or http.get("cainfo"),
         )
-        return files | {"crate/main.rs": "fn main() {}"} | ({"crate/wanted": ""} if linked else {})
+
+    def variables(self, gate: str, authority: str) -> Mapping[str, str]:
+        patient = {"CARGO_HTTP_TIMEOUT": "600", "CARGO_HTTP_MULTIPLEXING": "false"}
+        return {"CARGO_HTTP_PROXY": gate, "CARGO_HTTP_CAINFO": authority, **patient}
+
+    def as_public(self, page: bytes, source: str, mirror: str) -> bytes:
+        return json.dumps({"dl": _FILES}).encode()
+
+    def page_of(self, url: str) -> str | None:
+        return "config.json"
+
+    def locate(self, url: str, page: bytes, source: str) -> str | None:
+        if not (wanted := re.fullmatch(rf"{_FILES}/([\w-]+)/([\w.+%-]+)/download", url)):
+            return None
+        crate, template = wanted[1], str(json.loads(page)["dl"])
+        short = {1: "1", 2: "2", 3: f"3/{crate[0]}"}
+        prefix = short.get(len(crate), f"{crate[:2]}/{crate[2:4]}")
+        template += "" if "{" in template else "/{crate}/{version}/download"
+        return template.format(
+            crate=crate, version=wanted[2], prefix=prefix, lowerprefix=prefix.lower()
+        )
+
+    def order(self, wish: Wish) -> Order:
+        sources = wish.sources
+        order = Order(
+            sources.folder, sources.copies(self.readable), is_locked="Cargo.lock" in sources
+        )
+        for path in sources.matching(r"(?:.*/)?Cargo\.toml"):
+            with suppress(ValueError):  # Cargo will say so, if it is not a test's fixture.
+                data = sources.toml(path)
+                order.own.add(data.get("package", {}).get("name", ""))
+                for table in data, data.get("workspace", {}), *data.get("target", {}).values():
+                    for section in (table[key] for key in table if key.endswith("dependencies")):
+                        entries = {k: v if isinstance(v, dict) else {} for k, v in section.items()}
+                        order.names |= {
+                            entry.get("package", name)
+                            for name, entry in entries.items()
+                            if not entry.keys() & {"path", "workspace"}
+                        }
+        manifests = b"".join(order.files.values()).decode(errors="replace")
+        stated = tuple(name.lstrip("./") for name in re.findall(r'"([^"\n]+\.rs)"', manifests))
+        targets = (p for p in sources.paths if re.fullmatch(_TARGET, p) or p.endswith(stated))
+        order.placeholders = dict.fromkeys(targets, _PLACEHOLDER)
+        flags = re.findall(r"--(?:workspace|all-features|release)\b", wish.script)
+        order.variables = wish.users | {"flags": " ".join(sorted(set(flags)))}
+        return order
 
     def imported(self, code: str, *, script: bool) -> Iterable[str]:
         """The first names of paths, but for modules that the program declares or brings in."""
@@ -76,35 +105,6 @@ class Cargo(Installer):
 
     def own_files(self, name: str) -> str:
         return rf"/{name}(\.rs|/mod\.rs)$"
-
-    def host_setup(self, settings: PackageSettings, environment: Mapping[str, str]) -> HostSetup:
-        config = _cargo_config()
-        name = config.get("source", {}).get("crates-io", {}).get("replace-with")
-        mirror = config.get("source", {}).get(name, {}).get("registry", "")
-        mirror = mirror or config.get("registries", {}).get(name, {}).get("index", "")
-        index = settings.cargo_registry or (mirror if mirror.startswith("sparse+") else "")
-        variables = {"ONYX_MIRROR": index and f"{index.removeprefix('sparse+').rstrip('/')}/"}
-        http = config.get("http", {})
-        return HostSetup(
-            variables,
-            environment.get("cargo_http_proxy") or http.get("proxy"),
-            environment.get("cargo_http_cainfo") or http.get("cainfo"),
-        )
-
-
-def _dependency(spec: str) -> tuple[str, dict[str, Any]]:
-    features = re.findall(r"[\w+-]+", "".join(re.findall(_FEATURES, spec)))
-    name, _, versions = re.sub(_FEATURES, "", spec).partition("@")
-    return name, {"version": versions or "*", "features": features}
-
-
-def _package(name: str, main: str, dependencies: Mapping[str, Any]) -> str:
-    text = f'[package]\nname = "{name}"\nversion = "0.0.0"\nedition = "2021"\n'
-    text += f'[[bin]]\nname = "{name}"\npath = "{main}"\n'
-    for crate, entry in dependencies.items():
-        text += f"[dependencies.{crate}]\n"
-        text += "".join(f"{key} = {json.dumps(value)}\n" for key, value in entry.items())
-    return text
 
 
 def _cargo_config() -> Any:

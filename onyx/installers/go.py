@@ -1,15 +1,15 @@
-"""Go's modules, from a module proxy. Downloading runs none of their code."""
+"""Go's modules, from a module proxy."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from platformdirs import user_config_path
 
 from onyx.config.schema import PackageSettings
-from onyx.installers.installer import HostSetup, Installer
-from onyx.installers.manifests import Manifest, Sources, go
-from onyx.util.scripts import read_script
+from onyx.installers.host import HostSetup, OwnSetup, environment
+from onyx.installers.installer import Installer
+from onyx.installers.order import Order, Wish
 
 _IMPORTS = r"""^[ \t]*+import\b[ \t]*+(\([^)]*+|[^\n]*+)"""
 _TEXT = r"""//[^\n]*+ | /\*(?:[^*]|\*(?!/))*+ | `[^`]*+`?"""
@@ -18,34 +18,43 @@ _TEXT = r"""//[^\n]*+ | /\*(?:[^*]|\*(?!/))*+ | `[^`]*+`?"""
 class Go(Installer):
     name, examples = "go", '"github.com/google/uuid" or "gopkg.in/yaml.v3@v3.0.1"'
     requirement = r"((?:[a-z0-9][a-z0-9-]*\.)+[a-z]+(?:/[\w~-][\w.~-]*)*)(?:@\w[\w.+-]*)?"
-    script = read_script(__package__, "scripts/go_fetch.sh")
-    build = read_script(__package__, "scripts/go_build.sh")
-    compiles = True
-    sources, manifests, manifest_parts = (".go",), go.TOP, go.OTHERS
-    manifest_names = "go.mod"
+    sources, commands = (".go",), frozenset({"go"})
+    manifests, manifest_names = r"go\.(?:mod|work)", "go.mod"
+    readable = r"(?:.*/)?go\.(?:mod|sum|work|work\.sum)"
     progress = r"downloading \S+ v\S+"
     error = r"go: (?!downloading|added|upgraded|no module dep)|verifying|\s+\S+: reading"
-    unreachable = r"dial tcp|x509: |proxyconnect|TLS handshake"
     unknown = r"40[34] |410 Gone|no matching versions|unknown revision|invalid version|malformed"
+    public = ("https://proxy.golang.org/", "https://storage.googleapis.com/proxy-golang-org-prod/")
+    package_url = r"([^@]+/[^@]+)/@(?:v/(v.+)\.(?:mod|zip|info))?"
 
-    def read_manifest(self, sources: Sources, extras: Collection[str]) -> Manifest:
-        return go.read(sources)
+    def own_setup(self, settings: PackageSettings) -> OwnSetup:
+        listed = settings.go_proxy or _go_env().get("goproxy", "")
+        proxies = [url.rstrip("/") + "/" for url in re.findall(r"https?://[^,|\s]+", listed)]
+        return OwnSetup([] if proxies == [self.index] else proxies)
 
-    def inputs(self, specs: Sequence[str], manifest: Manifest) -> dict[str, str]:
-        lines = ["module sandbox", *(f"require {spec}" for spec in manifest.requirements)]
-        lines += [f"replace {name} => {other}" for name, other in manifest.replacements.items()]
-        lines += [f"go {manifest.language_version}"] * bool(manifest.language_version)
-        sums = [" ".join([name, version, *hashes]) for name, version, hashes in manifest.pins]
-        linked = [*specs, *manifest.requirements * manifest.for_program]
-        # With no sums, go.mod may also lack the modules that its own requirements need.
-        unlocked = [each for each in manifest.requirements if not (sums or manifest.replacements)]
-        whole = (self.names_in(unlocked) | self.names_in(specs)).values()
+    def variables(self, gate: str, authority: str) -> Mapping[str, str]:
+        return {"GOPROXY": gate}
+
+    def fetch_variables(self, setup: HostSetup) -> Mapping[str, str]:
+        """A mirror need not pass on the checksum database."""
+        own = _go_env()
         return {
-            "module/go.mod": _text(lines).replace("@", " "),
-            "module/go.sum": _text(sums),
-            "module/named": _text(re.sub("(?=@)|$", "/...", spec, count=1) for spec in whole),
-            "module/wanted": _text(f"{spec.partition('@')[0]}/..." for spec in linked),
+            "GOSUMDB": own.get("gosumdb") or ("off" if setup.mirrors else ""),
+            "GONOSUMDB": own.get("gonosumdb") or own.get("goprivate", ""),
         }
+
+    def spec_at(self, url: str) -> str | None:
+        name = super().spec_at(url)
+        return name and re.sub("!(.)", lambda letter: letter[1].upper(), name)
+
+    def order(self, wish: Wish) -> Order:
+        sources = wish.sources
+        order = Order(sources.folder, sources.copies(self.readable), is_locked=True)
+        for text in map(sources.text, sources.matching(r"(?:.*/)?go\.(?:mod|work)")):
+            order.own |= set(re.findall(r'(?m)^module\s+"?([^\s"]+)', text))
+            order.names |= set(re.findall(r'(?<![\w.~/-])([\w.~/-]++)"?[ \t]++"?v\d', text))
+        order.variables = wish.users
+        return order
 
     def tidy(self, spec: str) -> str:
         """Takes a well-known module's package for the module, and a version without its v."""
@@ -61,18 +70,6 @@ class Go(Installer):
     def own_files(self, name: str) -> str:
         return rf"/vendor/{re.escape(name)}/"
 
-    def host_setup(self, settings: PackageSettings, environment: Mapping[str, str]) -> HostSetup:
-        own = _go_env() | dict(environment)
-        proxies = re.findall(r"https?://[^,|\s]+", settings.go_proxy or own.get("goproxy", ""))
-        # A mirror need not pass on the checksum database, and Go would then ask that directly.
-        is_mirror = proxies and "//proxy.golang.org" not in proxies[0]
-        variables = {
-            "GOPROXY": ",".join(proxies),
-            "GOSUMDB": own.get("gosumdb") or ("off" if is_mirror else ""),
-            "GONOSUMDB": own.get("gonosumdb") or own.get("goprivate", ""),
-        }
-        return HostSetup(variables, None, None)
-
     def _modules(self, path: str) -> list[str]:
         """The well-known modules that the path is in. A later major version is another module."""
         parts = path.split("/")
@@ -83,16 +80,13 @@ class Go(Installer):
         return [prefix for prefix in prefixes if prefix in self.providers]
 
 
-def _text(lines: Iterable[str]) -> str:
-    return "".join(f"{line}\n" for line in lines)
-
-
 def _go_env() -> dict[str, str]:
-    """What `go env -w` has set."""
+    """The variables, over what `go env -w` has set."""
+    written = {}
     with suppress(OSError):
         path = user_config_path("go", appauthor=False, roaming=True) / "env"
         pairs = (
             line.partition("=") for line in path.read_text("utf-8-sig", "replace").splitlines()
         )
-        return {key.strip().lower(): value.strip() for key, _, value in pairs}
-    return {}
+        written = {key.strip().lower(): value.strip() for key, _, value in pairs}
+    return {**written, **environment()}

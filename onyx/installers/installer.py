@@ -2,31 +2,21 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import NamedTuple
+from urllib.parse import unquote
 
 from onyx.config.schema import PackageSettings
+from onyx.installers.host import HostSetup, OwnSetup, completed
 from onyx.installers.import_table import import_table
-from onyx.installers.manifests import Manifest, Sources
-from onyx.model import BadRequest, Extras, OnyxError, Unavailable
+from onyx.installers.order import Order, Sources, Survey, Toolchain, Wish
+from onyx.model import BadRequest, Extras
+from onyx.util.scripts import read_script
 from onyx.util.words import without_passwords
 
 _ARCHIVE = re.compile(r"\.(whl|zip|tgz|tbz|txz|tlz|tar|tar\.\w+)$", re.IGNORECASE)
-_MOST_DECLARED = 1000
-_WRONG_HASH = r"not have the hash|EINTEGRITY|[Cc]hecksum (mismatch|for .* changed|validation|of)"
 MOST_PACKAGES = 50
-PROJECT = "."
-"""In `packages`, it stands for what the workspace declares."""
-
-
-class HostSetup(NamedTuple):
-    """How the operator's own installer reaches its registry."""
-
-    variables: dict[str, str]
-    proxy: str | None
-    certificates: str | None
 
 
 class Installer(ABC):
@@ -34,46 +24,118 @@ class Installer(ABC):
     examples: str
     requirement: str
     """Matches a name, as group 1, and perhaps a version. Never a URL, a path or an option."""
-
-    script: str
-    """Installs "$@" into $draft without running any package's code. It is part of fetch.sh."""
-    build: str = ""
-    """Builds what is in the working directory, offline, and prints the product.
-
-    `script` asks for that by laying it out in $draft, printing "Needs building: NAME" and exiting
-    with 3. It then runs again, with the product as built/NAME if the build has worked.
-    """
-    toolchain: str = ""
-    """Prints the compiler's exact release, if only that one can use what `build` makes."""
-    probe: str = "false"
-    """Succeeds if "$@" could be installed for the toolchain's version $version."""
-    files: Mapping[str, str] = {}
-    """Files that the script needs beside it."""
-    links: Mapping[str, str] = {}
-    """Links that a workspace needs for programs to find the packages, and their targets."""
-
     sources: tuple[str, ...]
     """The suffixes of files that import its packages."""
+    commands: frozenset[str]
+    """The programs that speak to the registry."""
 
     manifests: str
-    """Matches the files at a workspace's top that declare packages."""
-    manifest_parts: str = ""
-    """Matches the other files that reading those may need, such as locks."""
+    """Matches the names of the files that make a folder a project."""
     manifest_names: str
-    compiles = False
-    """Whether a program is linked with its packages, which are compiled ahead for that."""
+    readable: str
+    """Matches the paths of all that `order` and `toolchain` may read."""
+    exact_toolchain = ""
+    """Prints the compiler's exact release, if only that one can use what `build` makes."""
+    beside_script: tuple[str, ...] = ()
+    """The files that its script finds in /onyx/installer while it fetches."""
+    isolating = "(?!)"
+    """Matches in a script that makes an environment which lacks the image's own packages."""
+    lends_files = False
+    """Whether its script has a `lend` step."""
 
     # What to look for in the script's output.
     progress: str | None = None
     error: str
-    unreachable: str
     unknown: str
-    why_unknown = "no such package or version"
-    by_url: str = "is named by URL"
+
+    # The registry
+
+    public: tuple[str, ...]
+    """How its public addresses start. The first is the index, for which a mirror stands in."""
+    pages: str = "(?!)"
+    """Matches the paths in the index that are pages about packages, and not their files."""
+    package_url: str
+    """Matches the path in a package's address. Its groups are the name and the version."""
+    exactly = "@"
+    """What goes between a name and its exact version."""
+
+    @property
+    def index(self) -> str:
+        return self.public[0]
+
+    @cached_property
+    def script(self) -> str:
+        """Shell functions, one for each step. packages/steps.sh lists them."""
+        return read_script(__package__, f"scripts/{self.name}.sh")
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {name: read_script(__package__, f"scripts/{name}") for name in self.beside_script}
 
     @abstractmethod
-    def host_setup(self, settings: PackageSettings, environment: Mapping[str, str]) -> HostSetup:
-        """Reads images.toml, then the environment (in lower case), then the installer's files."""
+    def own_setup(self, settings: PackageSettings) -> OwnSetup:
+        """Reads images.toml, then the environment, then the package manager's own files."""
+
+    def host_setup(self, settings: PackageSettings) -> HostSetup:
+        return completed(self.own_setup(settings), settings)
+
+    @abstractmethod
+    def variables(self, gate: str, authority: str) -> Mapping[str, str]:
+        """What makes its tools use the gate at this address, and trust this certificate file."""
+
+    def fetch_variables(self, setup: HostSetup) -> Mapping[str, str]:
+        """What the fetching step has to know of the operator's set-up. Never a login."""
+        return {
+            "mirror": without_passwords(f"{setup.mirrors[0].rstrip('/')}/") if setup.mirrors else ""
+        }
+
+    def canonical_url(self, url: str) -> str:
+        """The one spelling of an address that the registry has several of."""
+        return url
+
+    def spec_at(self, url: str) -> str | None:
+        """The package that a public address is about, with the version if it has one."""
+        path = unquote(url).split("/", 3)[-1] if url.startswith(self.public) else ""
+        match = re.match(self.package_url, path)
+        return self.exactly.join(filter(None, match.groups())) if match else None
+
+    def is_page(self, url: str) -> bool:
+        return bool(re.fullmatch(re.escape(self.index) + self.pages, url))
+
+    def root_of(self, mirror: str) -> str:
+        """The folder under which a mirror keeps its pages and files."""
+        return mirror
+
+    def as_public(self, page: bytes, source: str, mirror: str) -> bytes:
+        """A mirror's page, which came from `source`, with the public registry's links."""
+        return page
+
+    def page_of(self, url: str) -> str | None:
+        """The path of the page that says where a mirror has this public file."""
+        return None
+
+    def locate(self, url: str, page: bytes, source: str) -> str | None:
+        """Where that page, which came from `source`, says that the file is."""
+        return None
+
+    # A project
+
+    @abstractmethod
+    def order(self, wish: Wish) -> Order:
+        """What the real tool is to be given, to get a project's packages."""
+
+    def survey(self, wish: Wish) -> Survey | None:
+        """For a project of which only its own code can say what it needs."""
+        return None
+
+    def toolchain(self, sources: Sources) -> list[Toolchain]:
+        """What the project asks of its toolchain's version, from the most to the least exact."""
+        return []
+
+    def has_manifest(self, paths: Iterable[str], folder: str = "") -> bool:
+        return any(map(re.compile(f"{re.escape(folder)}(?:{self.manifests})").fullmatch, paths))
+
+    # A program
 
     @abstractmethod
     def imported(self, code: str, *, script: bool) -> Iterable[str]:
@@ -83,17 +145,11 @@ class Installer(ABC):
     def own_files(self, name: str) -> str:
         """A pattern for the paths, each with a slash in front, of a module of this name."""
 
-    @abstractmethod
-    def read_manifest(self, sources: Sources, extras: Collection[str]) -> Manifest:
-        """What a workspace declares, with its tests' needs and these optional groups."""
-
-    def inputs(self, specs: Sequence[str], manifest: Manifest) -> dict[str, str]:
-        """The files that tell `script` what else to install, and at which versions."""
-        return {}
-
     def declared(self, code: str) -> list[str]:
         """The requirements that this source states."""
         return []
+
+    # Names
 
     def in_image(self, extras: Extras) -> set[str]:
         """The packages among an image's extras."""
@@ -128,40 +184,6 @@ class Installer(ABC):
             )
         return self.canonical(match[1]), spec[match.end(1) :]
 
-    def has_manifest(self, paths: Iterable[str]) -> bool:
-        return any(map(re.compile(self.manifests).fullmatch, paths))
-
-    def declared_in(
-        self, sources: Sources, extras: Collection[str], named: Mapping[str, str]
-    ) -> Manifest:
-        """Reads the manifest, and checks each of its requirements as one in `packages` is checked.
-
-        A package that is named with a version takes the place of the declared one, unless the
-        language can have both.
-        """
-        with sources.naming_faults():
-            manifest = self.read_manifest(sources, extras)
-        overridden = {
-            name for name, spec in named.items() if spec != self.usual(name) and not self.compiles
-        }
-        declared, manifest.requirements = dict.fromkeys(manifest.requirements), []
-        if len(declared) > _MOST_DECLARED:
-            raise BadRequest(f"The workspace declares more than {_MOST_DECLARED:,} packages.")
-        for spec in declared:
-            try:
-                name, _ = self.split(spec)
-                self.split(manifest.replacements.get(name, spec))
-                manifest.requirements += [spec] * (name not in overridden)
-            except BadRequest:
-                manifest.skip(spec, "not a name with a version")
-        names = self.names_in(manifest.requirements)
-        manifest.replacements = {k: v for k, v in manifest.replacements.items() if k in names}
-        manifest.pins = [pin for pin in manifest.pins if pin.name not in overridden]
-        return manifest
-
-    def names_in(self, specs: Iterable[str]) -> dict[str, str]:
-        return {self.split(spec)[0]: spec for spec in specs}
-
     def parse(self, specs: Iterable[str]) -> dict[str, str]:
         """Each requirement under its package's name. A well-known import means its package."""
         wanted = {}
@@ -177,35 +199,6 @@ class Installer(ABC):
     def matches(self, name: str, patterns: Iterable[str]) -> bool:
         return any(fnmatchcase(name, self.canonical(pattern)) for pattern in patterns)
 
-    def build_failure(self, name: str, said: str) -> str:
-        """One line on why a build failed, from what it said."""
-        causes = re.findall(r"(?m)^error.*|(?<=panicked at ).*\n.*", said)[:2] or [said[-200:]]
-        return f"ERROR: The {name} cannot be built offline: {' '.join(' '.join(causes).split())}"
-
-    def failure(self, wanted: str, said: str) -> OnyxError:
-        """The error for a fetch that failed, from what the script said."""
-        filled = filter(str.strip, without_passwords(said).splitlines())
-        lines = [line for line in filled if "log of this run" not in line]
-        errors = [line for line in lines if re.match(f"ERROR|{self.error}", line)] or lines[-4:]
-        what = f"Could not fetch {wanted}"
-        details = "\n".join(line[:300] for line in errors[:4])
-        if re.search(self.by_url, said):
-            reason = "a dependency is named by URL, which is never followed"
-            return BadRequest(f"{what}: {reason}.\n{details}\n")
-        if re.search(_WRONG_HASH, said):
-            return BadRequest(f"{what}: a file does not have the expected hash.\n{details}\n")
-        if cause := next((line for line in lines if re.search(self.unreachable, line)), None):
-            return Unavailable(
-                f"{what}: the registry cannot be reached.\n{cause[:500]}\n"
-                "Check the index, proxy and certificates under [packages] in images.toml."
-            )
-        if "no space left on device" in said.lower():
-            return BadRequest(f"{what}: it takes more than `largest` under [packages] allows.")
-        if re.search(self.unknown, said):
-            reason = self.why_unknown
-            return BadRequest(f"{what}: {reason}.\n{details}\n")
-        return (BadRequest if "cannot be built" in said else Unavailable)(f"{what}.\n{details}\n")
-
     @cached_property
     def _packages_by_import(self) -> dict[str, str]:
         return {self.canonical(name): packages[0] for name, packages in self.providers.items()}
@@ -215,12 +208,3 @@ class Installer(ABC):
         if versioned and name in import_table(self.name).homonyms:
             return name
         return self._packages_by_import.get(name, name)
-
-
-def options_in(environment: Mapping[str, str], prefix: str) -> dict[str, str]:
-    """The variables with this prefix, under the names of the options that they set."""
-    return {
-        name.removeprefix(prefix).replace("_", "-"): value
-        for name, value in environment.items()
-        if name.startswith(prefix)
-    }

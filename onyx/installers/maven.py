@@ -1,33 +1,67 @@
-"""Java's libraries, through Maven's own resolver. No plugin is fetched or run."""
+"""Java's libraries and Maven's plug-ins, through Maven."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree import ElementTree
 
 from onyx.config.schema import PackageSettings
-from onyx.installers.installer import HostSetup, Installer
-from onyx.installers.manifests import Manifest, Sources
-from onyx.util.scripts import read_script
+from onyx.installers.host import OwnSetup
+from onyx.installers.installer import Installer
+from onyx.installers.order import Order, Wish
 
+_MOST_PLACEHOLDERS = 1000
+_GOAL = r"(?<= )(?:clean|package|verify|install|site|[a-z][\w-]+:[a-z][\w-]+)(?!\S)"
 _TEXT = r'//[^\n]*+|/\*(?:[^*]|\*(?!/))*+|"""(?:[^"]|"(?!""))*+(?:""")?'
 
 
 class Maven(Installer):
     name, examples = "maven", '"com.google.code.gson:gson" or "junit:junit:4.13.2"'
     requirement = r"(\w[\w.-]*:\w[\w.-]*)(?::\w[\w.+-]*)?"
-    script = read_script(__package__, "scripts/maven_fetch.sh")
-    files = {"MavenFetch.java": read_script(__package__, "scripts/MavenFetch.java")}
-    sources, manifests = (".java",), r"pom\.xml|build\.gradle(\.kts)?"
-    manifest_names = "pom.xml"
-    progress = r"Downloading [\w.-]+"
-    error, unreachable, unknown = "ERROR", "Cannot reach", "Could not find"
+    sources, commands = (".java",), frozenset({"mvn", "mvnw"})
+    manifests, manifest_names = r"pom\.xml|build\.gradle(?:\.kts)?", "pom.xml"
+    readable = (
+        rf"(?:.*/)?(?:{manifests}|\.mvn/(?:extensions\.xml|\w+\.config|wrapper/.*\.properties))"
+    )
+    beside_script = ("Helper.java", "plugin.xml")
+    progress = r"Downloading from \S+ \S+"
+    error, unknown = r"\[ERROR\] +\w", "Could not find|could not be resolved"
+    public = ("https://repo.maven.apache.org/maven2/",)
+    package_url = r"maven2/(.+)/([^/]+)/[^/]+\.(?:pom|jar)$"
 
-    def read_manifest(self, sources: Sources, extras: Collection[str]) -> Manifest:
-        manifest = Manifest()
-        manifest.skip("what Maven or Gradle would get", "name each as group:artifact:version")
-        return manifest
+    def variables(self, gate: str, authority: str) -> Mapping[str, str]:
+        return {"MVNW_REPOURL": gate}
+
+    def spec_at(self, url: str) -> str | None:
+        path, _, version = (super().spec_at(url) or "").partition("@")
+        group, _, artifact = path.rpartition("/")
+        return f"{group.replace('/', '.')}:{artifact}:{version}" if group else None
+
+    def order(self, wish: Wish) -> Order:
+        sources = wish.sources
+        order = Order(sources.folder, sources.copies(self.readable), is_locked=True)
+        if "pom.xml" not in sources:
+            order.leave_out("what Gradle would get", "name each as group:artifact:version")
+        # A profile can depend on whether some file is there.
+        others = (path for path in sources.paths if not re.search(r"\.java$|^\.|/\.", path))
+        order.placeholders = dict.fromkeys(sorted(others, key=len)[:_MOST_PLACEHOLDERS], b"")
+        for path in sources.matching(r"(?:.*/)?pom\.xml"):
+            with suppress(ElementTree.ParseError):  # Maven will say so, if it is no fixture.
+                project = ElementTree.fromstring(order.files[sources.folder + path])
+                order.own.add(_coordinates(project, _field(project, "parent/{*}groupId")))
+                order.names |= set(map(_coordinates, project.iterfind(".//{*}dependency")))
+                order.names |= set(map(_coordinates, project.iterfind(".//{*}plugin")))
+            # Maven picks its test provider only once it has a test.
+            for kind, name in ("main", "Placeholder"), ("test", "PlaceholderTest"):
+                place = f"{sources.folder}{path.removesuffix('pom.xml')}src/{kind}/java/{name}.java"
+                order.placeholders[place] = f"public class {name} {{}}\n".encode()
+        lines = " ".join(re.findall(r"\bmvnw?( [^;&|\n]*)", wish.script))
+        order.variables = wish.users | {
+            "goals": " ".join(sorted(set(re.findall(_GOAL, lines)))),
+        }
+        return order
 
     def imported(self, code: str, *, script: bool) -> Iterable[str]:
         """For each import, the longest well-known name that it starts with."""
@@ -40,7 +74,7 @@ class Maven(Installer):
     def own_files(self, name: str) -> str:
         return rf"/{name.replace('.', '/')}/\w+\.java$"
 
-    def host_setup(self, settings: PackageSettings, environment: Mapping[str, str]) -> HostSetup:
+    def own_setup(self, settings: PackageSettings) -> OwnSetup:
         own = _maven_settings()
         mirrors = own.iterfind("{*}mirrors/{*}mirror")
         for_central = (
@@ -54,7 +88,11 @@ class Maven(Installer):
             (f"http://{_login(p)}{_field(p, 'host')}:{_field(p, 'port') or 8080}" for p in proxies),
             None,
         )
-        return HostSetup({"ONYX_MIRROR": settings.maven_repository or mirror}, proxy, None)
+        return OwnSetup([settings.maven_repository or mirror], proxy)
+
+
+def _coordinates(element: ElementTree.Element, group: str = "org.apache.maven.plugins") -> str:
+    return f"{_field(element, 'groupId') or group}:{_field(element, 'artifactId')}"
 
 
 def _maven_settings() -> ElementTree.Element:

@@ -1,15 +1,31 @@
-"""npm's packages, without their install scripts."""
+"""npm's packages, through npm, pnpm and Yarn."""
 
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from posixpath import dirname, join, normpath
+
+from semantic_version import NpmSpec, Version
 
 from onyx.config.schema import PackageSettings
-from onyx.installers.installer import HostSetup, Installer, options_in
-from onyx.installers.manifests import Manifest, Sources, node
-from onyx.util.scripts import read_script
+from onyx.installers.host import OwnSetup, environment, options
+from onyx.installers.installer import Installer
+from onyx.installers.order import Order, Sources, Toolchain, Wish
 
+_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
+    "pnpm-workspace.yaml": "pnpm",
+}
+_FOR_TOOLS = "|".join([*map(re.escape, _LOCKS), r"\.yarnrc\.yml|\.npmrc|patches/.+\.(patch|diff)"])
+_SECTIONS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+_ELSEWHERE = r"(git|https?|ssh|github|gitlab|bitbucket|gist)[:+@]|[\w-][\w.-]*/[\w.-]+(#|$)"
+_PLUGIN = b"module.exports = { name: __filename, factory: () => ({}) };"
 _PACKAGE = r"(?:@[\w.-]++/)?[\w.-]++"
 _IMPORT = rf"""\b(?:require\s*+\(|import\s*+\(?|from)\s*+\\?['"`]({_PACKAGE})[\w./-]*+\\?['"`]"""
 # What only looks like an import: comments, strings, and TypeScript's imports of types.
@@ -22,40 +38,76 @@ _TEXT = r"""
 class Npm(Installer):
     name, examples = "npm", '"lodash" or "lodash@4"'
     requirement = r"((?:@\w[\w.-]*/)?[a-z0-9][\w.-]*)(?:@[\w^~<>=*][\w.^~<>=*|+ -]*)?"
-    script = """
-        [ ! -s certificates.pem ] || export NODE_EXTRA_CA_CERTS="$PWD/certificates.pem"
-        # A project's peer dependencies need not agree, since pnpm and Yarn only warn of that.
-        if [ -f declared.json ]; then
-          cp declared.json $draft/package.json && touch $draft/.project
-          export npm_config_force=true
-        fi
-        NODE_OPTIONS="--require $PWD/registry_only.cjs" \\
-          npm install --prefix=$draft --ignore-scripts --git=/bin/false --no-audit --no-fund \
-          --no-update-notifier --fetch-retries=0 -- "$@"
-        ln -s node_modules/.bin $draft/bin
-        # Vitest's type check keeps a file in its own folder, which programs see read-only.
-        vitest=$draft/node_modules/vitest/dist
-        [ ! -d $vitest ] || ln -sfT /tmp/vitest.tsbuildinfo $vitest/tsconfig.tmp.tsbuildinfo
-    """
-    files = {"registry_only.cjs": read_script(__package__, "scripts/registry_only.cjs")}
     sources = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
-    manifests, manifest_parts, manifest_names = node.TOP, node.OTHERS, "package.json"
-    links = {"node_modules": "/onyx/packages/node_modules"}
-    error, unknown = "npm (ERR!|error)", "E404|ETARGET"
-    by_url = "is named by URL|EALLOW(REMOTE|GIT)"
-    unreachable = "ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|CERT"
+    commands = frozenset({"npm", "npx", "pnpm", "yarn"})
+    manifests, manifest_names = r"package\.json", "package.json"
+    readable = rf"(?:.*/)?(?:package\.json|\.nvmrc|\.node-version|{_FOR_TOOLS})"
+    lends_files = True
+    error, unknown = r"npm (ERR!|error)|.?ERR_PNPM|error |.*YN00(?!00|13|07)", "E404|ETARGET|_404"
+    public, pages = (
+        ("https://registry.npmjs.org/", "https://registry.yarnpkg.com/"),
+        r"(?!.*\.tgz).+",
+    )
+    package_url = r"((?:@[\w.-]+/)?\w[\w.-]*)(?:/-/.*?-(\d+\.\d[\w.+-]*)\.tgz)?"
 
-    def read_manifest(self, sources: Sources, extras: Collection[str]) -> Manifest:
-        return node.read(sources)
+    def own_setup(self, settings: PackageSettings) -> OwnSetup:
+        own = _npmrc() | options("npm_config_")
+        registry = settings.npm_registry or own.get("registry") or self.index
+        return OwnSetup(
+            [] if registry.rstrip("/") == self.index.rstrip("/") else [registry],
+            own.get("https-proxy") or own.get("proxy"),
+            own.get("cafile") or environment().get("node_extra_ca_certs"),
+        )
 
-    def inputs(self, specs: Sequence[str], manifest: Manifest) -> dict[str, str]:
-        if not manifest.requirements:
-            return {}
-        ranges = {name: rest[1:] for name, rest in map(self.split, manifest.requirements)}
-        return {
-            "declared.json": json.dumps({"dependencies": ranges}),
-            "locked.json": json.dumps(manifest.pins),
+    def variables(self, gate: str, authority: str) -> Mapping[str, str]:
+        proxies = ["npm_config_https_proxy", "pnpm_config_https_proxy", "YARN_HTTPS_PROXY"]
+        proxies += ["npm_config_proxy", "pnpm_config_http_proxy", "YARN_HTTP_PROXY"]
+        trusting = ("NODE_EXTRA_CA_CERTS", "pnpm_config_cafile")
+        quiet = ("npm_config_audit", "npm_config_fund", "npm_config_update_notifier")
+        settings = dict.fromkeys(quiet, "false") | dict.fromkeys(trusting, authority)
+        return settings | dict.fromkeys(proxies, gate)
+
+    def canonical_url(self, url: str) -> str:
+        return url.replace(self.public[1], self.index, 1).replace("%2F", "%2f")
+
+    def as_public(self, page: bytes, source: str, mirror: str) -> bytes:
+        return page.replace(mirror.encode(), self.index.encode())
+
+    def toolchain(self, sources: Sources) -> list[Toolchain]:
+        stated = [(name, sources.text(name).strip()) for name in (".nvmrc", ".node-version")]
+        wishes = [(name, each[1]) for name, text in stated if (each := re.match(r"v?(\d+)", text))]
+        wishes += [("package.json", sources.json("package.json").get("engines", {}).get("node"))]
+        return [Toolchain(name, text, partial(_accepts, text)) for name, text in wishes if text]
+
+    def order(self, wish: Wish) -> Order:
+        sources, top = wish.sources, wish.sources.at("")
+        order = Order(sources.folder, sources.copies(_FOR_TOOLS))
+        sources.json("package.json")  # Others that cannot be read may be a test's fixtures.
+        members = _members(sources)
+        for path in top.matching(r"(?:.*/)?package\.json"):
+            with suppress(ValueError, AttributeError, TypeError):
+                _add_manifest(order, top, path, is_member=path in members)
+        every_text = b"".join(text for path, text in order.files.items() if "lock" not in path)
+        order.names |= set(
+            re.findall(rf"npm:(?![\d^~])({_PACKAGE})", every_text.decode(errors="replace"))
+        )
+        plugins = (path for path in sources.paths if ".yarn/plugins/" in path)
+        order.placeholders |= dict.fromkeys(plugins, _PLUGIN)
+
+        root = sources if any(name in sources for name in _LOCKS) else top
+        package = sources.json("package.json").get("packageManager")
+        package = package or root.json("package.json").get("packageManager", "")
+        chosen = dict(re.findall(r"^(npm|pnpm|yarn)@(\d[\w.-]*)", package))
+        owners = [*chosen, *(tool for name, tool in _LOCKS.items() if name in root)]
+        named = [tool for tool in ("pnpm", "yarn", "npm") if tool in wish.commands]
+        manager = [*(tool for tool in named if tool in owners), *owners, *named, "npm"][0]
+        tools = {tool: chosen.get(tool) or _usual(tool, root) for tool in [*named, manager]}
+        order.is_locked = any(name in root for name in _LOCKS)
+        order.variables = {
+            "manager": "berry" if manager == "yarn" and tools["yarn"][0] != "1" else manager,
+            "tools": " ".join(sorted(_spec(*each) for each in tools.items() if each[1])),
         }
+        return order
 
     def imported(self, code: str, *, script: bool) -> Iterable[str]:
         return re.findall(_IMPORT if script else f"{_IMPORT} | {_TEXT}", code, re.VERBOSE)
@@ -68,11 +120,60 @@ class Npm(Installer):
         inside = re.fullmatch(rf"({_PACKAGE})(?:/\w[\w-]*+)++", spec := spec.strip())
         return inside[1] if inside and inside[1] in self.providers else spec
 
-    def host_setup(self, settings: PackageSettings, environment: Mapping[str, str]) -> HostSetup:
-        own = _npmrc() | options_in(environment, "npm_config_")
-        variables = {"NPM_CONFIG_REGISTRY": settings.npm_registry or own.get("registry", "")}
-        certificates = own.get("cafile") or environment.get("node_extra_ca_certs")
-        return HostSetup(variables, own.get("https-proxy") or own.get("proxy"), certificates)
+
+def _members(sources: Sources) -> set[str]:
+    """The manifests that may belong to the folder's workspace. The tool decides which do."""
+    is_workspace = "pnpm-workspace.yaml" in sources or "workspaces" in sources.json("package.json")
+    names = sources.matching(
+        r"(?!.*\bfixtures\b).*package\.json" if is_workspace else "package.json"
+    )
+    return {sources.folder + name for name in names}
+
+
+def _add_manifest(order: Order, top: Sources, path: str, is_member: bool) -> None:
+    """Adds a package.json without its scripts, or what the gate would refuse."""
+    data = top.json(path)
+    data.pop("scripts", None)
+    order.own |= {data.get("name", "")} if is_member else set()
+    for table in filter(None, map(data.get, _SECTIONS)):
+        for name, wanted in list(table.items()):
+            local = re.fullmatch(r"(?:file:|link:|(?=\.))(.*)", wanted)
+            is_lost = local and normpath(join(dirname(path), local[1], "package.json")) not in top
+            if is_lost or re.match(_ELSEWHERE, wanted):
+                del table[name]
+                if is_member:
+                    order.leave_out(name)
+            elif is_member and not re.match(r"(workspace|npm|file|link):|\.", wanted):
+                order.names.add(name)
+    commands = data.get("bin", {})
+    for target in [commands] if isinstance(commands, str) else commands.values():
+        if not (place := normpath(join(dirname(path), target))).startswith(("..", "/")):
+            order.placeholders[place] = b""  # No link is made to a command that is not there.
+    order.files[path] = json.dumps(data).encode()
+
+
+def _usual(tool: str, sources: Sources) -> str:
+    """The version of a tool that fits the project's lock. npm is the image's."""
+    if tool == "pnpm":
+        form = re.match(r"lockfileVersion: '?(\d)", sources.text("pnpm-lock.yaml"))
+        return {"5": "7", "6": "8"}.get(form[1] if form else "", "10")
+    if tool == "yarn":
+        own = re.search(r"yarnPath: .{0,200}yarn-(\d[\d.]+\d)", sources.text(".yarnrc.yml"))
+        is_berry = "__metadata:" in sources.text("yarn.lock") or ".yarnrc.yml" in sources
+        return own[1] if own else "4" if is_berry else "1"
+    return ""
+
+
+def _spec(tool: str, version: str) -> str:
+    return f"{'@yarnpkg/cli-dist' if tool == 'yarn' and version[0] != '1' else tool}@{version}"
+
+
+def _accepts(wanted: str, version: str) -> bool:
+    with suppress(ValueError):
+        stated = re.findall(rf"(?<![\d.]){version}(?:\.\d+){{1,2}}", wanted)
+        spec = NpmSpec(re.sub(r"(?<=[<>=^~]) +", "", wanted))
+        return any(Version.coerce(each) in spec for each in [f"{version}.99", *stated])
+    return True
 
 
 def _npmrc() -> dict[str, str]:

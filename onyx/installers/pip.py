@@ -1,50 +1,29 @@
-"""PyPI's packages, as wheels. One that has none is built first, offline."""
+"""PyPI's packages, through pip, uv, Poetry, tox and their like."""
 
 import configparser
-import json
+import html
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urljoin
 
 from platformdirs import user_config_path
 
 from onyx.config.schema import PackageSettings
-from onyx.installers.installer import HostSetup, Installer, options_in
-from onyx.installers.manifests import Manifest, Sources, python
+from onyx.installers import python_project
+from onyx.installers.host import OwnSetup, environment, options
+from onyx.installers.installer import Installer
+from onyx.installers.order import Order, Sources, Survey, Toolchain, Wish
 from onyx.installers.python_source import imports_in, requirements_in
 from onyx.model import Extras
-from onyx.util.scripts import read_script
 
 _CONDITION = r"(?:===?|~=|!=|<=?|>=?)[\w.*+!-]+"
 _MARKER = r""" ?; ?\(*[a-z_]+(?:[=<>~!]+| in | not in )[\w .'"=<>~!()-]+"""
-_CAUSE = re.compile(r"\s+(\w+Error|error|Error|Exception): (?!subprocess-exited)|[\w. ]+Error: ")
-
-_INSTALL = """
-[ ! -s certificates.pem ] || export PIP_CERT="$PWD/certificates.pem"
-mkdir -p built
-declared=$([ ! -f declared.txt ] || echo --requirement=declared.txt --constraint=locked.txt)
-pip_install() {
-  python3 wheels_only.py install --only-binary=:all: --target=$draft --find-links=built \\
-    --no-cache-dir --no-input --disable-pip-version-check --no-warn-conflicts --progress-bar=off \\
-    --retries=2 "$@"
-}
-"""
-_FETCH = """
-pip_install $declared -- "$@" || {
-  [ $? = 3 ] && mv source requires.txt /tmp && pip_install -r /tmp/requires.txt || exit 1
-  mv /tmp/source $draft/.source
-  exit 3
-}
-[ -z "$declared" ] || python3 for_project.py $draft
-"""
-_BUILD = """
-PYTHONPATH=$PWD PATH=$PATH:$PWD/bin python3 -m pip wheel --no-build-isolation --no-deps \\
-  --no-index --no-cache-dir --disable-pip-version-check --wheel-dir=/tmp/built .source/* >&2
-cat /tmp/built/*.whl
-"""
+_FILES = "https://files.pythonhosted.org/packages/"
+_LINK = re.compile(r"""(\bhref=["']|"url": ?")([^"'#<>]++)""")
+_FILE_NAME = r"(?:\w\w/\w\w/\w{60}/)?[^/?]++(?=\?|$)"
 
 
 class Pip(Installer):
@@ -52,47 +31,66 @@ class Pip(Installer):
     requirement = (
         rf"([a-z0-9][\w.-]*)(?:\[[\w.,-]+\])?(?:{_CONDITION}(?:,{_CONDITION})*)?(?:{_MARKER})?"
     )
-    script, build = _INSTALL + _FETCH, _BUILD
-    probe = (
-        _INSTALL
-        + 'pip_install --dry-run --python-version="$version" $declared -- "$@" || [ $? = 3 ]'
-    )
-    files = {
-        name: read_script(__package__, f"scripts/{name}")
-        for name in ("wheels_only.py", "for_project.py")
-    }
-    sources, manifests, manifest_parts = (".py",), python.TOP, python.OTHERS
+    sources, commands = (".py",), frozenset({"pip", "pip3", "uvx", *python_project.TOOLS})
+    manifests, readable = python_project.MANIFESTS, python_project.READABLE
     manifest_names = "pyproject.toml or requirements.txt"
-    progress = r"(?:Collecting|Installing collected) [\w.-]+"
-    error, unreachable, unknown = "ERROR", r"Retrying \(|SSLError|CERT", "No matching distribution"
-    why_unknown = "no such package or version, or no prebuilt one"
+    isolating = r"\b(venv|virtualenv|uvx?|tox|nox|hatch)\b"
+    progress = r"(?:Collecting|Installing collected|Downloading|Building wheel for) [\w.-]+"
+    error = r"ERROR|error|\s+(\w+Error|Exception): |\s*(\u00d7|\u2570|Caused by)"
+    unknown = "No matching distribution|not found in the package registry"
+    public, pages = ("https://pypi.org/simple/", "https://pypi.org/pypi/", _FILES), r"[^/]+/?"
+    package_url = (
+        r"(?:simple/|packages/(?:.*/)?)([\w.-]+?)(?:/$|-(\d[\w.!+]*?)(?:-.*-|\.tar|\.zip))"
+    )
+    exactly = "=="
 
-    def read_manifest(self, sources: Sources, extras: Collection[str]) -> Manifest:
-        return python.read(sources, extras)
-
-    def inputs(self, specs: Sequence[str], manifest: Manifest) -> dict[str, str]:
-        if not manifest.requirements:
-            return {}
-        locked: dict[str, dict[str, list[str]]] = {}
-        for name, version, hashes in manifest.pins:
-            if re.fullmatch(r"\w[\w.-]*==\d[\w.+!-]*", f"{name}=={version}"):
-                locked.setdefault(name, {}).setdefault(version, []).extend(hashes)
-        # A lock has several versions of a package for several Pythons. wheels_only.py picks one.
-        single = [f"{name}=={next(iter(each))}" for name, each in locked.items() if len(each) == 1]
-        return {
-            "declared.txt": "\n".join(manifest.requirements),
-            "locked.txt": "\n".join(single),
-            "locked.json": json.dumps(locked),
-            "own.json": json.dumps(manifest.own),
-        }
-
-    def build_failure(self, name: str, said: str) -> str:
-        causes = list(filter(_CAUSE.match, said.splitlines()))
-        cause = causes[-1].strip() if causes else said[-200:]
-        return (
-            f"ERROR: {name.partition('-')[0]} has no wheel, and cannot be built with no compiler "
-            f"or network: {cause}"
+    def own_setup(self, settings: PackageSettings) -> OwnSetup:
+        own = _pip_conf() | options("pip_")
+        index = settings.pip_index or own.get("index-url") or self.index
+        more = [url for url in own.get("extra-index-url", "").split() if url.startswith("http")]
+        return OwnSetup(
+            [index, *more] if more or index.rstrip("/") != self.index.rstrip("/") else [],
+            own.get("https-proxy") or own.get("proxy"),
+            own.get("cert") or environment().get("requests_ca_bundle"),
         )
+
+    def variables(self, gate: str, authority: str) -> Mapping[str, str]:
+        """Poetry and uv have no variable of their own for a proxy."""
+        trusting = ("PIP_CERT", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
+        waiting = ("PIP_TIMEOUT", "UV_HTTP_TIMEOUT", "POETRY_REQUESTS_TIMEOUT")
+        proxy = {"HTTPS_PROXY": gate, "NO_PROXY": "localhost,127.0.0.1,::1"}
+        return proxy | dict.fromkeys(trusting, authority) | dict.fromkeys(waiting, "600")
+
+    def root_of(self, mirror: str) -> str:
+        return re.sub(r"(?<=/)\+?simple/$", "", mirror)
+
+    def as_public(self, page: bytes, source: str, mirror: str) -> bytes:
+        def public(link: re.Match[str]) -> str:
+            return link[1] + _FILES + "".join(re.findall(_FILE_NAME, link[2])[:1])
+
+        return _LINK.sub(public, page.decode(errors="replace")).encode()
+
+    def page_of(self, url: str) -> str | None:
+        spec = url.startswith(_FILES) and self.spec_at(url)
+        return f"{self.canonical(spec.partition('==')[0])}/" if spec else None
+
+    def locate(self, url: str, page: bytes, source: str) -> str | None:
+        name = unquote(url.rpartition("/")[2])
+        for _, link in _LINK.findall(page.decode(errors="replace")):
+            path, mark, query = html.unescape(link).partition("?")
+            for suffix in "", ".metadata":
+                if unquote(path.rpartition("/")[2]) + suffix == name:
+                    return urljoin(source, path + suffix + mark + query)
+        return None
+
+    def order(self, wish: Wish) -> Order:
+        return python_project.order(wish)
+
+    def survey(self, wish: Wish) -> Survey | None:
+        return python_project.survey(wish.sources)
+
+    def toolchain(self, sources: Sources) -> list[Toolchain]:
+        return python_project.toolchain(sources)
 
     def imported(self, code: str, *, script: bool) -> Iterable[str]:
         return imports_in(code, script=script)
@@ -111,20 +109,6 @@ class Pip(Installer):
 
     def tidy(self, spec: str) -> str:
         return re.sub(r" ?([=<>~!,]) ?", r"\1", spec.strip())
-
-    def host_setup(self, settings: PackageSettings, environment: Mapping[str, str]) -> HostSetup:
-        own = _pip_conf() | options_in(environment, "pip_")
-        extras = own.get("extra-index-url", "").split()
-        trusted = own.get("trusted-host", "").split()
-        if (chosen := urlsplit(settings.pip_index or "")).scheme == "http":
-            trusted.append(chosen.hostname or "")  # pip would pass over it in silence.
-        variables = {
-            "PIP_INDEX_URL": settings.pip_index or own.get("index-url", ""),
-            "PIP_EXTRA_INDEX_URL": " ".join(url for url in extras if url.startswith("http")),
-            "PIP_TRUSTED_HOST": " ".join(trusted),
-        }
-        certificates = own.get("cert") or environment.get("requests_ca_bundle")
-        return HostSetup(variables, own.get("https-proxy") or own.get("proxy"), certificates)
 
 
 def _pip_conf() -> dict[str, str]:

@@ -57,12 +57,11 @@ class ImageSpec:
 
 
 class Route(NamedTuple):
-    """What a container needs to reach the registries as the operator does."""
+    """What the container that adds an image's extras needs to reach them as the operator does."""
 
     network: Literal["enabled", "host"]
-    variables: Mapping[str, str]
     files: Mapping[str, File]
-    """For its working directory. There it sources route.sh, and then install.sh or probe.sh."""
+    """variables.sh and certificates.pem"""
 
 
 class Mount(NamedTuple):
@@ -87,7 +86,7 @@ class ContainerSpec:
     """The writable folders and their sizes. All of them are in memory."""
     env: tuple[tuple[str, str], ...]
     mounts: tuple[Mount, ...] = ()
-    network: Literal["none", "restricted", "enabled", "host"] = "none"
+    network: Literal["none", "restricted", "enabled"] = "none"
     root: bool = False
     writable_root: bool = False
     capabilities: tuple[str, ...] = ()

@@ -1,12 +1,13 @@
-"""The packages that are fetched together, and kept under one name."""
+"""The packages that are fetched together, and kept under one key."""
 
 import hashlib
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from onyx.installers.installer import PROJECT, Installer
-from onyx.installers.manifests import Manifest
+from onyx.installers.installer import Installer
+from onyx.installers.order import Order
 from onyx.languages.language import Language
 from onyx.util.words import short_list
 
@@ -15,13 +16,16 @@ from onyx.util.words import short_list
 class PackageSet:
     language: Language
     packages: Mapping[str, str]
-    manifest: Manifest
+    orders: Sequence[Order] = ()
+    """One for each of a project's folders."""
+    is_isolated: bool = False
+    """Whether its record is to have the image's own packages too."""
 
     def __bool__(self) -> bool:
-        return bool(self.specs or self.manifest.requirements)
+        return bool(self.specs or self.orders)
 
     def __str__(self) -> str:
-        return short_list([*self.specs, *self.manifest.requirements], 50 if self.specs else 6)
+        return short_list([*self.specs, *(["the project's packages"] if self.orders else [])], 50)
 
     @property
     def installer(self) -> Installer:
@@ -31,17 +35,36 @@ class PackageSet:
     @cached_property
     def specs(self) -> list[str]:
         """Those that were named, and that the image lacks."""
-        lacking = self.language.lacking(self.packages)
-        return sorted(spec for name, spec in lacking.items() if name != PROJECT)
+        wanted = self.packages if self.is_isolated else self.language.lacking(self.packages)
+        return sorted(wanted.values())
 
     @cached_property
-    def name(self) -> str:
-        """A set leaves out the dependencies that the image has, so it is that image's alone."""
-        image, declared = self.language.image, [self.manifest] * bool(self.manifest.requirements)
-        identity = [self.installer.name, image.base, self.specs, *image.extras.wheels, *declared]
-        return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+    def key(self) -> str:
+        """A set leaves out the dependencies that the image has, so it is that image's alone.
+
+        Placeholders do not count, or a new test would have everything fetched again.
+        """
+        image = self.language.image
+        orders = [
+            [each.folder, each.variables, {path: _digest(each.files[path]) for path in each.files}]
+            for each in self.orders
+        ]
+        facts = [self.installer.script, image.base, image.extras.wheels, self.specs, orders]
+        facts += ["isolated"] if self.is_isolated else []
+        return _digest(json.dumps(facts, sort_keys=True).encode())
+
+    @property
+    def follows_releases(self) -> bool:
+        """Whether it has a name with no version, or a project with no lock."""
+        named = (self.installer.split(spec)[1] for spec in self.specs)
+        is_bare = not all(any(map(str.isdigit, rest.partition(";")[0])) for rest in named)
+        return is_bare or not all(order.is_locked for order in self.orders)
 
     @property
     def is_listed(self) -> bool:
         """Whether it is what images.toml lists for the language."""
-        return self.name == PackageSet(self.language, self.language.packages, Manifest()).name
+        return self.key == PackageSet(self.language, self.language.packages).key
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from onyx.config.schema import Settings
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import Status
 from onyx.run.missing import NO_PROGRAM, file_hint, link_hint
-from onyx.run.missing_packages import package_hint, project_hint
+from onyx.run.missing_packages import missed_hint, package_hint, project_hint
 from onyx.run.request import Request
 from onyx.util.capture import clip
 from onyx.util.units import KIB, show_size
@@ -46,10 +46,14 @@ def best_hint(
     resumed: bool,
     ran: bool,
     paths: Collection[str],
+    missed: Sequence[str] = (),
 ) -> str | None:
     """The hint for a run. Of long output, only the two ends are searched."""
     errors, stdout = (clip(text.encode(), _SEARCHED) for text in (errors, stdout))
-    hint = tool_hint(request, errors, stdout, catalog) or hint_for(
+    hint = tool_hint(request, errors, stdout, catalog)
+    if status == "runtime_error" and not hint:
+        hint = missed_hint(request, missed, f"{errors}\n{stdout}", catalog.settings)
+    hint = hint or hint_for(
         request,
         status,
         f"{errors}\n{stdout}" if request.shell else errors,  # Test runners report on stdout.
@@ -67,7 +71,7 @@ def tool_hint(request: Request, errors: str, stdout: str, catalog: Catalog) -> s
 
     It holds whatever the status is, since a script goes on after a command that is not found.
     """
-    is_script = request.shell or request.language.executor.source.endswith(".sh")
+    is_script = request.is_script
     output = f"{errors}\n{stdout}" if is_script else errors  # A script often has 2>&1.
     for tool in (name for pattern in _NO_COMMAND for name in re.findall(pattern, output)):
         having = [each.name for each in catalog if tool in each.tools]

@@ -2,16 +2,14 @@
 
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from onyx.languages.catalog import Catalog
 from onyx.model import (
-    DriverRefused,
     EngineLost,
     SandboxLost,
     SessionState,
-    link_to,
 )
 from onyx.run.plan import Plan, plan_for
 from onyx.run.pool import MOST_SPARES, Pool
@@ -23,6 +21,7 @@ from onyx.run.supply import Supplier
 from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline
 from onyx.workspace.project import Project
+from onyx.workspace.repository import make_repository
 from onyx.workspace.sync import follow_host
 from onyx.workspace.workspace import Workspace
 
@@ -34,7 +33,7 @@ class Lease:
     """A sandbox that holds the call's code, files, input and packages. None of it has run."""
 
     request: Request
-    """As it is run: with what its session adds, and on a version that has its packages."""
+    """As it is run: with what its session adds, and on the version that its project asks for."""
     workspace: Workspace
     plan: Plan
     warnings: list[str] = field(default_factory=list)
@@ -42,6 +41,8 @@ class Lease:
     session_state: SessionState | None = None
     news: list[str] = field(default_factory=list)
     """Warnings of what has happened to its session since the last result."""
+    missed: list[str] = field(default_factory=list)
+    """What its program has asked the gate for in vain."""
     summary: str = ""
     """The run's, once it has one. A session quotes it if the run lost it files or variables."""
 
@@ -137,6 +138,8 @@ class Leases:
             try:
                 with workspace.sandbox.discarded_on_failure():
                     await workspace.add(project.files if project else {})
+                    if project and _may_run_git(request):
+                        await make_repository(workspace.sandbox, project)
                     lease = await self._send(request, workspace, deadline, number)
             except EngineLost:
                 raise
@@ -151,14 +154,11 @@ class Leases:
         self, request: Request, workspace: Workspace, deadline: Deadline, number: int
     ) -> Lease:
         language, sandbox = request.language, workspace.sandbox
-        if request.package_set:
-            await self.supplier.packages.link(sandbox, request.package_set, deadline)
-        usual = request.package_set.installer.links if request.package_set else {}
-        links = request.manifest.links or usual
-        for path in links.keys() - set(workspace.links):
-            with suppress(DriverRefused):  # The workspace has its own.
-                await workspace.add({path: link_to(links[path])})
         await workspace.add_given(request.input.files)
+        warnings = [*language.warnings, *request.warnings]
+        if request.package_set:
+            held = await self.supplier.packages.lend(sandbox, request.package_set, deadline)
+            warnings += held.warnings
         plan = plan_for(request, workspace, number)
         await workspace.source.write(plan.source, request.code, language.source_mode)
         if workspace.project:
@@ -166,7 +166,11 @@ class Leases:
         if request.input.stdin:
             await sandbox.write_stdin(request.input.stdin)
         deadline.raise_if_stopped()
-        return Lease(request, workspace, plan, [*language.warnings, *request.warnings])
+        return Lease(request, workspace, plan, warnings)
+
+
+def _may_run_git(request: Request) -> bool:
+    return bool(request.is_script or request.session or request.folders or "git" in request.code)
 
 
 async def _snapshot(request: Request, earlier: Project | None) -> Project | None:

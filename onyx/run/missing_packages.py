@@ -3,10 +3,11 @@
 import json
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from onyx.config.schema import Settings
-from onyx.installers.installer import PROJECT
+from onyx.model import BadRequest
 from onyx.run.missing import last_match
 from onyx.run.needs import may_fetch
 from onyx.run.request import Request
@@ -32,31 +33,51 @@ _NO_GO_MODULE = (
     r"(?:no required module provides|cannot find module providing) package ([\w./~-]+\w)"
 )
 _NO_JAR = r"package ([\w.]{1,200}) does not exist"
-_NOT_FETCHED = (
-    r"npm (?:error|ERR!) code E(?:AI|NOTF|NOTC)|no matching package named|reading file:///onyx/pack"
-)
-_FETCHED_BEFORE = (
-    "Packages are fetched before a call, not by it. Name it in `packages`, or add it to the "
-    "manifest and call again."
-)
-_NO_PROJECT_TOOL = r"\b(?:uvx?|poetry|pdm|hatch|pipenv|tox|nox): (?:command )?not found"
 _NO_DEPENDENCY = "|".join(
     [
-        *(_NO_MODULE, _NO_GO_MODULE, _NOT_FETCHED, *_ASKED_FOR),
+        *(_NO_MODULE, _NO_GO_MODULE, *_ASKED_FOR),
         r"sh: (?:line )?\d+: [\w.-]+: (?:command )?not found|go: downloading|missing go.sum entry",
         r"failed to get `.*` as a dependency|failed to download",
+        r"npm (?:error|ERR!) code E(?:AI|NOTF)",
+        r"Failed to (?:fetch|download)|could not be resolved|No plugin found for prefix",
     ]
 )
-_NO_BUILD_TOOL = (
-    r"\b(?:mvnw?|gradlew?): (?:command )?not found|gradle-wrapper|maven-wrapper|org.gradle.wrapper"
-)
-_WITHOUT_MAVEN = {
+_NO_GRADLE = r"\bgradlew?: (?:command )?not found|gradle-wrapper|org.gradle.wrapper"
+_WITHOUT_GRADLE = {
     "shell": True,
     "packages": ["org.junit.jupiter:junit-jupiter"],
     "code": "javac -d /tmp/classes $(find src -name '*.java') && java "
     "org.junit.platform.console.ConsoleLauncher execute --scan-classpath --disable-banner "
     "--disable-ansi-colors -cp /tmp/classes:src/main/resources:src/test/resources",
 }
+
+
+def missed_hint(
+    request: Request, missed: Sequence[str], output: str, settings: Settings
+) -> str | None:
+    """For a script that asked the gate for what its set lacks, and names that as it fails."""
+    language, installer = request.language, request.language.installer
+    if not (installer and settings.offers_packages):
+        return None
+    given, wanted = request.packages, dict[str, str]()
+    declared = {name for order in request.orders for name in order.names}
+    for spec in filter(None, map(installer.spec_at, missed)):
+        with suppress(BadRequest):
+            name, version = installer.split(spec)
+            words = (rf"(?<![\w.-]){re.escape(word)}(?![\w-]|/\w)" for word in name.split(":"))
+            is_new = (
+                name + version != given.get(name) if version else name not in {*given, *declared}
+            )
+            if is_new and len(wanted) < 5 and all(re.search(word, output) for word in words):
+                wanted[name] = name + version
+    if refused := [name for name in wanted if not may_fetch(name, language, settings)]:
+        return f"{refused[0]} was not fetched, and the operator does not allow it."
+    call = json.dumps({"packages": list({**given, **wanted}.values())})
+    return (
+        f"Packages are fetched before a call, not by it. Call again with {call}."
+        if wanted
+        else None
+    )
 
 
 def project_hint(
@@ -66,28 +87,20 @@ def project_hint(
     installer = request.language.installer
     if not (installer and settings.offers_packages):
         return None
-    if installer.name == "maven":
+    if re.search(_NO_GRADLE, errors):
         return (
-            (
-                "Maven and Gradle do not run here. Add each dependency to `packages` as "
-                f"group:artifact:version, and call again with {json.dumps(_WITHOUT_MAVEN)}."
-            )
-            if re.search(_NO_BUILD_TOOL, errors)
-            else None
+            "Gradle does not run here, though Maven does. Add each dependency to `packages` as "
+            f"group:artifact:version, and call again with {json.dumps(_WITHOUT_GRADLE)}."
         )
     if not (installer.has_manifest(paths) and re.search(_NO_DEPENDENCY, errors)):
         return None
     own = f"src/{last_match([_NO_MODULE], errors).partition('.')[0]}"
-    is_own = any(path.startswith((f"{own}/", f"{own}.py")) for path in paths)
-    if installer.name == "pip" and (is_own or re.search(_NO_PROJECT_TOOL, errors)):
-        call = json.dumps(
-            {"shell": True, "packages": [PROJECT], "code": "pip install -e . && pytest"}
-        )
+    if any(path.startswith((f"{own}/", f"{own}.py")) for path in paths) and installer.name == "pip":
+        call = json.dumps({"shell": True, "packages": ["."], "code": "pip install -e . && pytest"})
         return f"Install the project itself first, with pip, as in {call}."
-    if PROJECT in request.packages:
-        is_unlisted = re.search(_NOT_FETCHED, errors) and not request.manifest.unavailable
-        return _FETCHED_BEFORE if is_unlisted else None
-    call = json.dumps({"packages": [*request.language.lacking(request.packages).values(), PROJECT]})
+    if request.folders:
+        return None
+    call = json.dumps({"packages": [".", *request.language.lacking(request.packages).values()]})
     return f"For the dependencies that the project declares, call again with {call}."
 
 
@@ -95,8 +108,8 @@ def package_hint(request: Request, errors: str, settings: Settings) -> str | Non
     language, installer = request.language, request.language.installer
     if re.search(_NO_ADDON, errors):
         return (
-            "That package needs its install script, to build or download a native part, and those "
-            "never run. Use one that ships prebuilt, such as @napi-rs/canvas, sharp or node:sqlite."
+            "That package's native part could not be built, or is downloaded from elsewhere than "
+            "the registry. Use one that ships prebuilt, such as @napi-rs/canvas or sharp."
         )
     if library := last_match([_NO_CRATE, _NO_GO_MODULE, _NO_JAR], errors):
         return _library_hint(library, request, settings)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 
 from onyx.config.schema import Settings
-from onyx.installers.installer import MOST_PACKAGES, PROJECT
+from onyx.installers.installer import MOST_PACKAGES
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import BadRequest, File
@@ -13,17 +13,37 @@ from onyx.util.units import MIB, within
 from onyx.util.words import short_list
 
 _MOST_NAMES = 1000
-_PROJECT = re.compile(r"\s*(?:-e )?\./?(\[[\w., -]{0,200}])?\s*")
+_FOLDER = re.compile(r"\s*(?:-e )?(\.(?:/(?!\.\.?(?:/|\[|$))[^/\[\n]+)*)/?(\[[\w., -]{0,200}])?\s*")
+_MOST_FOLDERS = 10
+
+
+def is_folder(name: str) -> bool:
+    """Whether a name in `packages` stands for what a folder of the workspace declares."""
+    return name.startswith(".")
+
+
+def folder_of(name: str) -> str:
+    """That folder's path, which ends with a slash unless it is the top."""
+    return f"{name}/".removeprefix("./")
+
+
+def extras_of(spec: str) -> list[str]:
+    return re.findall(r"\w[\w.-]*", spec.partition("[")[2])
 
 
 def named_packages(
     specs: Sequence[str], code: str, language: Language, catalog: Catalog
 ) -> dict[str, str]:
-    """Those in `packages`, over those that the code itself declares."""
+    """Those in `packages`, over those that the code itself declares. A later one wins."""
     if len(specs) > _MOST_NAMES:
         raise BadRequest(f"`packages` has {len(specs):,} names; the limit is {_MOST_NAMES:,}.")
-    extras = [match[1] or "" for match in map(_PROJECT.fullmatch, specs) if match]
-    specs = [spec for spec in specs if not _PROJECT.fullmatch(spec)]
+    folders: dict[str, str] = {}
+    for match in filter(None, map(_FOLDER.fullmatch, (spec[:1000] for spec in specs))):
+        name = match[1].strip()
+        folders[name] = folders.get(name, name) + (match[2] or "")
+    if len(folders) > _MOST_FOLDERS:
+        raise BadRequest(f"`packages` has {len(folders)} folders; the limit is {_MOST_FOLDERS}.")
+    specs = [spec for spec in specs if not _FOLDER.fullmatch(spec[:1000])]
     if not (installer := language.installer):
         if not specs:
             return {}
@@ -39,15 +59,13 @@ def named_packages(
     wanted = installer.parse([*declared[:_MOST_NAMES], *specs])
     wanted = {name: spec for name, spec in wanted.items() if spec not in language.packages}
     check_permitted(wanted, language, catalog.settings)
-    return wanted | {PROJECT: PROJECT + "".join(extras)} if extras else wanted
+    return folders | wanted
 
 
 def check_permitted(packages: Mapping[str, str], language: Language, settings: Settings) -> None:
     """Raises if one would have to be fetched, and the operator has ruled that out."""
     lacking = language.lacking(packages).items()
-    names = [
-        name for name, spec in lacking if spec != language.packages.get(name) and name != PROJECT
-    ]
+    names = [name for name, spec in lacking if spec != language.packages.get(name)]
     if names and not settings.offers_packages:
         specs = short_list([packages[name] for name in names])
         raise BadRequest(

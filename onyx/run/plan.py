@@ -14,6 +14,7 @@ from onyx.workspace.workspace import Workspace
 # A support folder's profile.sh readies the toolchain for a script, as compile.sh would for code.
 # In a project the script starts by removing itself, and the shell reads on from the open file.
 _SHELL = f"""
+[ ! -f /onyx/packages/.env ] || . /onyx/packages/.env
 [ ! -f /onyx/support/profile.sh ] || . /onyx/support/profile.sh
 command -v bash >/dev/null && onyx_shell=bash || onyx_shell=sh
 if [ -f {IN_PROJECT} ] && $onyx_shell -n "$1"; then

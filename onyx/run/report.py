@@ -48,6 +48,7 @@ def result_of(
             paths=lease.workspace.known,
             resumed=lease.session_state == "resumed",
             ran=bool(ran),
+            missed=lease.missed,
         )
     ended_well = status in ("ok", "wrong_answer")
     if last.memory_killed and ended_well:

@@ -8,20 +8,20 @@ from functools import cached_property
 from pathlib import Path
 
 from onyx.config.schema import Limits, Settings
-from onyx.installers.installer import PROJECT
-from onyx.installers.manifests import Manifest
+from onyx.installers.order import Order
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import BadRequest, File
 from onyx.packages.package_set import PackageSet
 from onyx.run.given_cases import Case, parse_cases, size_of
 from onyx.run.given_files import encode, parse_files
-from onyx.run.needs import named_packages
+from onyx.run.needs import is_folder, named_packages
 from onyx.util.units import KIB, show_size
 from onyx.util.words import short_list, suggest
 from onyx.workspace.roots import locate
 
 _ARGS_BYTES = 100 * KIB  # Linux takes 128 KiB for one argument.
+_READ_OF_A_SCRIPT = 64 * KIB
 _OPENING_FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`]*")
 _SWITCHES = {
     "session": "`most` under [sessions] in images.toml",
@@ -70,8 +70,33 @@ class Request:
     """Whether the call or its session has settled the version, so that no other may stand in."""
     timeout_is_fixed: bool = True
     cases: tuple[Case, ...] = ()
-    manifest: Manifest = field(default_factory=Manifest)
-    """What the workspace declares, once it has been read for a "." among the packages."""
+    orders: tuple[Order, ...] = ()
+    """What the workspace declares, once it has been read for the folders among the packages."""
+    is_isolated: bool = False
+    """Whether its script makes an environment of its own, and packages may be fetched for that."""
+    earlier_scripts: str = ""
+    had_program: bool = False
+    """What its session has run before. The same packages are to go on serving that."""
+
+    @property
+    def is_script(self) -> bool:
+        return self.shell or self.language.executor.source.endswith(".sh")
+
+    @property
+    def scripts(self) -> str:
+        return (
+            f"{self.earlier_scripts}\n{self.code[:_READ_OF_A_SCRIPT]}"
+            if self.is_script
+            else self.earlier_scripts
+        )
+
+    @property
+    def has_program(self) -> bool:
+        return self.had_program or not self.is_script
+
+    @property
+    def folders(self) -> list[str]:
+        return list(filter(is_folder, self.packages))
 
     @property
     def all_packages(self) -> dict[str, str]:
@@ -81,19 +106,20 @@ class Request:
     def seconds(self) -> float:
         """Its time limit. One that may build a project gets longer, unless the call has said."""
         limits = self.language.limits
-        if self.timeout_is_fixed or not (PROJECT in self.packages or (self.shell and self.project)):
+        if self.timeout_is_fixed or not (self.folders or (self.shell and self.project)):
             return self.timeout
         return max(self.timeout, min(limits.build_timeout, limits.max_timeout))
 
     @cached_property
     def package_set(self) -> PackageSet:
         """What comes from the cache. It is false if that is nothing."""
-        packages = self.all_packages
-        if installer := self.language.installer:  # Named alone, one gives way to the declared.
-            for name in installer.names_in(self.manifest.requirements):
-                if packages.get(name) == installer.usual(name):
-                    del packages[name]
-        return PackageSet(self.language, packages, self.manifest)
+        declared = {name for order in self.orders for name in order.names}
+        named = {
+            name: spec
+            for name, spec in self.all_packages.items()
+            if not (is_folder(name) or (name in declared and name == spec))
+        }
+        return PackageSet(self.language, named, self.orders, self.is_isolated)
 
 
 def offered(settings: Settings) -> list[str]:

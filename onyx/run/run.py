@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from onyx.model import OnyxError, OutcomeUnknown, Result, SandboxError, Stopped, Unavailable
+from onyx.run.call_gate import gate_for
 from onyx.run.cases import Trial
 from onyx.run.lease import Lease, Leases
 from onyx.run.report import Stages, result_of
@@ -57,6 +58,7 @@ class Run(AbstractContextManager["Run"]):
         self._streams = streams = Streams(limits)
         self._output = live or Output(streams.stdout.write, streams.stderr.write, limits.max_output)
         self._trial = Trial(request.cases, self._streams) if request.cases else None
+        self._supplier = leases.supplier
         self._was_sent = self._was_aborted = False
         self._tell_next: Callable[[], None] | None = None
         """Leaves what the result says to the session's next call."""
@@ -218,7 +220,10 @@ class Run(AbstractContextManager["Run"]):
         sandbox, plan = lease.workspace.sandbox, lease.plan
         as_code = partial(sandbox.run, keep_runtime=plan.keep_runtime)
         run = sandbox.run_script if lease.request.shell else as_code
-        return await run((*plan.run, *args), seconds, output, stopped=self.deadline.is_stopped)
+        cache, settings = self._supplier.packages, self._supplier.settings
+        async with gate_for(lease.request, sandbox, cache, settings, lease.missed) as through_gate:
+            argv = (*through_gate, *plan.run, *args)
+            return await run(argv, seconds, output, stopped=self.deadline.is_stopped)
 
     async def _run_case(
         self, lease: Lease, args: Sequence[str], seconds: float, output: Output

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from onyx.config.schema import SessionSettings
-from onyx.installers.manifests import Manifest
+from onyx.installers.order import Order
 from onyx.languages.language import Language
 from onyx.model import (
     BadRequest,
@@ -26,7 +26,7 @@ from onyx.workspace.output_dir import OutputFolder
 from onyx.workspace.outputs import Outputs
 from onyx.workspace.workspace import Workspace
 
-_REMEMBERED = 256
+_REMEMBERED, _SCRIPTS = 256, 20_000
 
 
 class Session:
@@ -47,7 +47,8 @@ class Session:
         self._packages: dict[str, str] = {}
         self._project: Path | None = None
         self._language: Language | None = None
-        self._manifest = Manifest()
+        self._orders: tuple[Order, ...] = ()
+        self._scripts, self._had_program = "", False
         self._idle = idle
         self._expiry: asyncio.TimerHandle | None = None
 
@@ -75,7 +76,8 @@ class Session:
             start = f"with {self._project}" if self._project else "without a project"
             raise BadRequest(f"This session began {start}. Use another name for this project.")
         earlier = self._packages
-        packages, warnings = {**earlier, **request.packages}, request.warnings
+        kept = {name: spec for name, spec in earlier.items() if name not in request.packages}
+        packages, warnings = {**kept, **request.packages}, request.warnings
         changed = short_list([name for name in earlier if packages[name] != earlier[name]])
         if changed and self.workspace and self.workspace.sandbox.state is State.PAUSED:
             warnings += (
@@ -83,7 +85,13 @@ class Session:
             )
         project = request.project or self._project
         return replace(
-            request, packages=packages, project=project, warnings=warnings, manifest=self._manifest
+            request,
+            packages=packages,
+            project=project,
+            warnings=warnings,
+            orders=self._orders,
+            earlier_scripts=self._scripts,
+            had_program=self._had_program,
         )
 
     def begin_call(self, request: Request, workspace: Workspace) -> tuple[SessionState, list[str]]:
@@ -92,7 +100,9 @@ class Session:
         news, self.news, self._has_lost_state = self.news, [], False
         self.workspace, self._latest_news = workspace, news
         self._packages, self._project = request.all_packages, request.project
-        self._language, self._manifest = request.language, request.manifest
+        self._language, self._orders = request.language, request.orders
+        if request.packages:
+            self._scripts, self._had_program = request.scripts[-_SCRIPTS:], request.has_program
         return state, news
 
     def tell_next(self, state: SessionState | None, news: list[str], outputs: Outputs) -> None:
@@ -136,7 +146,7 @@ class Session:
                 self._lose(f"The session's files and variables were lost: {why}.")
             else:
                 self._packages, self._project, self._language = {}, None, None
-                self._manifest = Manifest()
+                self._orders, self._scripts, self._had_program = (), "", False
 
     def _lose(self, warning: str) -> None:
         self._has_lost_state = True

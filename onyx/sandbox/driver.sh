@@ -86,8 +86,8 @@ helper() {
 
 # link_packages SET: makes a set of packages the current one. While the lock is held, it is not evicted.
 link_packages() {
-  command exec 7<"/packages/sets/$1/.lock" && { flock -sn 7 || true; } &&
-    ln -sfn "/packages/sets/$1" /onyx/packages && [ -d /onyx/packages ]
+  command exec 7<"/packages/held/$1/lock" && { flock -sn 7 || true; } &&
+    ln -sfn "/packages/held/$1/files" /onyx/packages && [ -d /onyx/packages ]
   report finished $?
 }
 
@@ -217,7 +217,8 @@ start_background() {
 list_files() {
   # BusyBox's find cannot print these, and GNU's stat fails under gVisor.
   if find / -maxdepth 0 -printf '' 2>/dev/null; then
-    set -- ! -type d -printf '%M %s %i:%C@ %p\n'
+    # Installed packages that Onyx has lent, and that nothing has touched, have a date in 1985.
+    set -- ! -type d ! \( -path '*/node_modules/*' ! -newermt @499162500 \) -printf '%M %s %i:%C@ %p\n'
   else
     set -- ! -type d -exec stat -c '%A %s %i:%Z %n' {} +
   fi

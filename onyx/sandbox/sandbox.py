@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from typing import Self
 
-from onyx.backends import Backend, Container
+from onyx.backends import Backend, Container, Stream
 from onyx.model import (
     DriverRefused,
     File,
@@ -48,6 +48,8 @@ class Sandbox:
         self.spec, self._container = spec, container
         self._driver = DriverConnection(container)
         self._state = State.FRESH
+        self.packages = ""
+        """The name of the set that it has been lent."""
 
     @classmethod
     async def start(cls, backend: Backend, spec: SandboxSpec) -> Self:
@@ -120,6 +122,10 @@ class Sandbox:
     async def write_stdin(self, data: bytes) -> None:
         await self.tell(protocol.write_stdin(data))
 
+    async def attach(self, argv: Sequence[str]) -> Stream:
+        """Starts a process that has a stream of its own. A program's end is its end too."""
+        return await self._container.attach(argv)
+
     async def link_packages(self, package_set: str) -> None:
         """Makes this set of the cache importable. Raises `DriverRefused` if it is not there."""
         await self.tell(protocol.link_packages(package_set))
@@ -188,6 +194,11 @@ class Sandbox:
         step = Step(self._driver, output, stopped, gently=keep_runtime)
         return await self._run(step, command, seconds, argv[0], keep_runtime)
 
+    async def make_way_for_script(self) -> None:
+        """Ends the launcher, unless it holds variables."""
+        if self.spec.launcher and self._state not in (State.PAUSED, State.STOPPED):
+            await self._stop()
+
     async def run_script(
         self,
         argv: Sequence[str],
@@ -196,10 +207,9 @@ class Sandbox:
         *,
         stopped: Callable[[], bool] = never,
     ) -> Outcome:
-        """Runs a command as a process of its own. A launcher stays only if it holds variables."""
+        """Runs a command as a process of its own."""
+        await self.make_way_for_script()
         beside = self._state is State.PAUSED
-        if self.spec.launcher and not beside:
-            await self._stop()
         command = protocol.start_beside(argv) if beside else protocol.start(argv)
         step = Step(self._driver, output, stopped, gently=beside)
         return await self._run(step, command, seconds, argv[0], beside)

@@ -14,6 +14,7 @@ from onyx.workspace.withheld import (
     in_secrets_folder,
     is_litter,
     is_template,
+    is_tool_settings,
 )
 
 MARKERS = ("pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG")
@@ -41,9 +42,9 @@ class Filter:
 
     def reason(self, path: str) -> str | None:
         """Why the path is withheld, if it is."""
-        if has_secret_name(path):
-            return SECRET
         tracked = self._git.tracks(path)
+        if has_secret_name(path) and not (tracked and is_tool_settings(path)):
+            return SECRET
         if in_secrets_folder(path) and not (tracked and (path[-1] == "/" or _SOURCE.match(path))):
             return SECRET
         return None if tracked else self._if_untracked(path)

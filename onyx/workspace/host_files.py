@@ -14,7 +14,13 @@ from onyx.util.units import KIB, MIB, show_size
 from onyx.workspace.roots import locate_file
 from onyx.workspace.spool import Spool
 from onyx.workspace.tree import UNCOPYABLE, Tree, mode_for_copy, open_carefully
-from onyx.workspace.withheld import SECRET, holds_private_key, reason_by_name
+from onyx.workspace.withheld import (
+    SECRET,
+    holds_private_key,
+    holds_settings_only,
+    is_tool_settings,
+    reason_by_name,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +90,10 @@ def _check_size(sizes: list[int], limits: Limits) -> None:
 def checked(tree: Tree, path: str, spool: Spool | None = None) -> File | None:
     """The file as it is now. One that has to be withheld is noted in the tree instead."""
     try:
-        return _read(tree.root / path, spool)
+        file = _read(tree.root / path, spool)
+        if not is_tool_settings(path) or holds_settings_only(file.read()):
+            return file
+        tree.withheld[SECRET].append(path)
     except _HoldsKey:
         tree.withheld[SECRET].append(path)
     except OSError:

@@ -16,7 +16,8 @@ _FOLDERS = any_of("*.egg-info CMakeFiles .deps .libs autom4te.cache .nyc_output 
 _IN_A_PROJECT = any_of(
     """
     *.[oa] *.l[oa] *.so *.so.* *.gcda *.gcno *.class *.pyc *.tsbuildinfo .coverage .eslintcache
-    Cargo.lock package-lock.json CMakeCache.txt cmake_install.cmake CTestTestfile.cmake
+    Cargo.lock package-lock.json pnpm-lock.yaml yarn.lock uv.lock poetry.lock pdm.lock
+    CMakeCache.txt cmake_install.cmake CTestTestfile.cmake
     CTestCostData.txt LastTest*.log
     """
 )

@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+from codecs import BOM_UTF8
 
 
 def any_of(patterns: str) -> re.Pattern[str]:
@@ -25,21 +26,39 @@ _TEMPLATE = re.compile(
     r"(^|/)(\.env(\.[\w-]+)*\.(example|sample|template|dist)|(example|sample|template)\.env)$"
 )
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(\s|\\n)+[\w+/]{8}")
+_SETTING = re.compile(rb"""\s*([#;][^:]*|[a-z-]+(\[])? ?= ?[\w*@/.!~^"', -]*|)""")
+_LOGIN = re.compile(rb"auth|token|passw|key|cert|otp|secret|[A-Za-z0-9_+]{20}", re.IGNORECASE)
 _LITTER = {
     *(".git", ".hg", ".svn", "node_modules", ".venv", ".tox", ".nox", ".gradle", ".terraform"),
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".next"),
+    *(".pnp.cjs", ".pnp.loader.mjs", "install-state.gz"),
 }
+_YARNS = re.compile(r"(^|/)\.yarn/(cache|unplugged)/")
 
 SECRET, GENERATED, IGNORED = "secrets", "history, dependencies and build output", "git-ignored"
 
 
 def is_litter(path: str) -> bool:
-    return not _LITTER.isdisjoint(path.split("/"))
+    return not _LITTER.isdisjoint(path.split("/")) or (
+        ".yarn/" in path and bool(_YARNS.search(path))
+    )
 
 
 def is_template(path: str) -> bool:
     """Whether it shows what a .env file should hold."""
     return bool(_TEMPLATE.search(path))
+
+
+def is_tool_settings(path: str) -> bool:
+    """Whether it has a secret's name, but is often nothing more than how a project installs."""
+    folder, _, name = path.rpartition("/")
+    return name == ".npmrc" and not has_secret_name(folder)
+
+
+def holds_settings_only(content: bytes) -> bool:
+    """Whether such a file is sure to have no login or address in it, even in a comment."""
+    lines = content.removeprefix(BOM_UTF8).splitlines()
+    return all(map(_SETTING.fullmatch, lines)) and not _LOGIN.search(content)
 
 
 def has_secret_name(path: str) -> bool:

@@ -90,14 +90,11 @@ def server(mode, tmp_path_factory, request):
 
 @pytest.fixture(autouse=True)
 def stock_the_second_engine(mode, catalog, request):
-    """It has no network, so it gets its images and packages from the first."""
+    """It has no network, so it gets its images from the first."""
     if mode == "gvisor":
         slow = request.node.get_closest_marker("slow")
         engine = request.getfixturevalue("second_engine")
         engine.load(catalog if slow else [catalog.find("python"), catalog.find("bash")])
-        if fetches(request.node):
-            with Server(request.getfixturevalue("tmp_path")) as first:
-                first.call(call_of(request.node))
 
 
 @pytest.fixture(autouse=True)

@@ -39,13 +39,13 @@ def test_a_table_an_executor_and_a_sandbox_folder(config, serve):
     assert server.run("boxed", "pwd; ls /tmp").stdout == "/sandbox\nbefore\n"
 
 
-def test_the_package_cache_serves_with_no_index(config, serve, volume, catalog):
+def test_the_package_cache_is_filled_again(config, serve, volume, catalog, index):
     mounts = f"-v{volume}:/var/tmp", f"-v{FORMAT_1}/package-cache:/sample:ro"
     image, copy = base_name(catalog.find("bash").image), ["cp", "-r", "/sample/.", "/var/tmp"]
     subprocess.run(["docker", "run", "--rm", "-u1000", *mounts, image, *copy], check=True)
-    assert serve(config).run("python", "import alpha; alpha.version").value == "'1.0'"
-    on_the_default = serve(config.replace('image = "python:3.11-slim-bookworm"', ""))
-    assert on_the_default.run("python", "import alpha; alpha.version").value == "'1.0'"
+    server = serve(config.replace("http://127.0.0.1:9", index.url))
+    assert server.run("python", "import alpha; alpha.version").value == "'1.0'"
+    assert server.run("python", "import os; os.listdir('/packages')").value == "['held']"
 
 
 def test_a_token_file(config, tmp_path):

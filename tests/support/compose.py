@@ -2,6 +2,7 @@
 
 import io
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -9,8 +10,7 @@ import pytest
 
 from onyx.backends.docker.images import debian
 from onyx.backends.recipe import base_name
-from onyx.installers import INSTALLERS
-from onyx.installers.route import route_for
+from onyx.installers.extras import route_for_extras
 from onyx.model import DebianRecipe, File, pack
 from tests.support.proxy import engine_socket
 from tests.support.server import ROOT
@@ -35,9 +35,11 @@ def docker_setup(engine, catalog):
     debian.build(engine.api, recipe, "localhost/onyx-test/registry:latest", lambda *_: None)
 
     # The server's image is built on our own Python image, with this host's way to PyPI.
-    route = route_for(INSTALLERS["pip"], catalog.settings.packages)
+    route = route_for_extras(catalog.settings.packages)
     certificates = route.files["certificates.pem"]
-    variables = {**route.variables, **({"PIP_CERT": "/ca.pem"} if certificates.content else {})}
+    exported = shlex.split(route.files["variables.sh"].content.decode())[1::2]
+    variables = dict(each.split("=", 1) for each in exported)
+    variables |= {"PIP_CERT": "/ca.pem"} if certificates.content else {}
     lines = [f"FROM {base_name(catalog.find('python').at('3.11').image)}", "COPY ca.pem /"]
     lines += [f'ENV {name}="{value}"' for name, value in variables.items()]
     context = pack({"Dockerfile": File("\n".join(lines).encode()), "ca.pem": certificates})

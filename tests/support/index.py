@@ -6,11 +6,17 @@ import io
 import json
 import ssl
 import subprocess
+import sys
 import tarfile
+import tempfile
 import threading
 import zipfile
+from contextlib import suppress
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import urlopen
 
 
 def tarball(folder, files):
@@ -23,12 +29,37 @@ def tarball(folder, files):
     return buffer.getvalue()
 
 
+def redirect_to(url):
+    def page(handler):
+        handler.send_response(302)
+        handler.send_header("Location", url)
+        handler.send_header("Content-Length", "0")
+        handler.end_headers()
+
+    return page
+
+
 def zipped(files):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, text in files.items():
             archive.writestr(name, text)
     return buffer.getvalue()
+
+
+@cache
+def _download(name):
+    is_npms = "@" in name
+    with tempfile.TemporaryDirectory() as folder:
+        if is_npms:
+            package, _, version = name.rpartition("@")
+            file = f"{package.rpartition('/')[2]}-{version}.tgz"
+            with urlopen(f"https://registry.npmjs.org/{package}/-/{file}") as answer:
+                return file, answer.read()
+        command = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", name]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        [wheel] = Path(folder).iterdir()
+        return wheel.name, wheel.read_bytes()
 
 
 class Index:
@@ -44,12 +75,24 @@ class Index:
                 index.requests.append(self.path)
                 index.logins.add(self.headers["Authorization"])
                 index.open.wait()
-                page = index.pages.get(urlsplit(self.path).path.rstrip("/"))
+                page = index.pages.get(unquote(urlsplit(self.path).path).rstrip("/"))
+                if callable(page):  # It misbehaves in a way of its own.
+                    with suppress(ConnectionError):
+                        page(self)
+                    return
                 self.send_response(200 if page else 404)
                 self.send_header("Content-Type", "text/html")
                 self.send_header("Content-Length", str(len(page or b"")))
                 self.end_headers()
-                self.wfile.write(page or b"")
+                self.wfile.write(page if page and self.command == "GET" else b"")
+
+            do_HEAD = do_GET  # noqa: N815
+
+            def do_POST(self):
+                index.requests.append(f"{self.command} {self.path}")
+                self.send_error(405)
+
+            do_PUT = do_DELETE = do_POST  # noqa: N815
 
             def log_message(self, *_):
                 return
@@ -89,21 +132,37 @@ class Index:
         self._list(name, f"{name}-{version}-{tag}.whl", buffer.getvalue())
         return f"sha256:{hashlib.sha256(buffer.getvalue()).hexdigest()}"
 
+    def borrow(self, name):
+        """Takes a wheel from PyPI, or a package from npm if the name has an @ and a version."""
+        file, content = _download(name)
+        if file.endswith(".whl"):
+            return self._list(name, file, content)
+        with tarfile.open(fileobj=io.BytesIO(content)) as tar:
+            manifest = json.load(tar.extractfile("package/package.json"))
+        return self._publish(manifest, content)
+
     def sdist(self, name, files):
         self._list(name, f"{name}-1.0.tar.gz", tarball(f"{name}-1.0", files))
 
-    def npm(self, name, version="1.0.0", **more):
-        """Its install script requests /built. Returns its hash, as the others do."""
-        scripts = {"postinstall": f"node -e \"fetch('{self.url}/built')\""}
-        manifest = {"name": name, "version": version, "main": "lib.js", "scripts": scripts, **more}
+    def npm(self, name, version="1.0.0", sources=(), **more):
+        """Returns its hash, as the others do."""
+        manifest = {"name": name, "version": version, "main": "lib.js", **more}
         files = {"package.json": json.dumps(manifest), "lib.js": f"exports.name = '{name}'"}
-        path = f"/{name}.tgz" if version == "1.0.0" else f"/{name}-{version}.tgz"
-        self.pages[path] = content = tarball("package", files)
+        return self._publish(manifest, tarball("package", files | dict(sources)))
+
+    def _publish(self, manifest, content):
+        name, version = manifest["name"], manifest["version"]
+        path = f"/{name}/-/{name.rpartition('/')[2]}-{version}.tgz"
+        self.pages[path] = content
+        integrity = f"sha512-{base64.b64encode(hashlib.sha512(content).digest()).decode()}"
         versions = json.loads(self.pages.get(f"/{name}", "{}")).get("versions", {})
-        versions[version] = {**manifest, "dist": {"tarball": self.url + path}}
+        versions[version] = {
+            **manifest,
+            "dist": {"tarball": self.url + path, "integrity": integrity},
+        }
         listing = {"name": name, "dist-tags": {"latest": version}, "versions": versions}
         self.pages[f"/{name}"] = json.dumps(listing).encode()
-        return f"sha512-{base64.b64encode(hashlib.sha512(content).digest()).decode()}"
+        return integrity
 
     def crate(self, name, version="1.0.0", files=(), manifest="", needs=(), **more):
         """The name has four letters or more. Each of `needs` is a dependency's entry in the index."""
@@ -152,4 +211,5 @@ class Index:
     def _list(self, name, file, content):
         self.pages[f"/{file}"] = content
         page = f"/simple/{name}"
-        self.pages[page] = self.pages.get(page, b"") + f'<a href="/{file}">{file}</a>'.encode()
+        link = f'<a href="/{file}#sha256={hashlib.sha256(content).hexdigest()}">{file}</a>'
+        self.pages[page] = self.pages.get(page, b"") + link.encode()

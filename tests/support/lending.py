@@ -16,10 +16,17 @@ def lend_packages(lender, call, catalog):
     ):
         first.call(call)
     volume, image = catalog.settings.packages.volume, prepared_name(catalog.find("bash").image)
-    run = ["run", "--rm", "-i", "--network=none", "-u1000", f"-v{volume}:/var/tmp", "-w/var/tmp"]
-    here, there = ["docker", *run, image], ["docker", "-H", lender, *run, image]
-    listing = ["sh", "-c", "ls -d sets/* 2>/dev/null || true"]
+    mounts = f"-v{volume}:/var/tmp", f"-v{volume}-index:/tmp"
+    run = ["run", "--rm", "-i", "--network=none", "-u1000", *mounts, "-w/", image]
+    here, there = ["docker", *run], ["docker", "-H", lender, *run]
+    listing = ["sh", "-c", "ls /tmp/index/sets 2>/dev/null || true"]
     own, lent = (subprocess.check_output([*each, *listing], text=True) for each in (here, there))
     if missing := {*lent.split()} - {*own.split()}:
-        with subprocess.Popen([*there, "tar", "-c", *missing], stdout=subprocess.PIPE) as tar:
-            subprocess.run([*here, "tar", "-x"], stdin=tar.stdout, check=True)
+        parts = [
+            f"{place}/{name}" for name in missing for place in ("var/tmp/held", "tmp/index/sets")
+        ]
+        unpack = ["sh", "-c", "mkdir -pm 311 /var/tmp/held && tar -x"]
+        with subprocess.Popen(
+            [*there, "tar", "-c", "tmp/index/ready", *parts], stdout=subprocess.PIPE
+        ) as tar:
+            subprocess.run([*here, *unpack], stdin=tar.stdout, check=True)

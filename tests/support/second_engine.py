@@ -81,13 +81,6 @@ class SecondEngine:
                 load = ["docker", "-H", self.url, "load"]
                 subprocess.run(load, stdin=save.stdout, check=True, capture_output=True)
 
-    def share_cache(self, name):
-        """Takes the first engine's package cache, before a call can make an empty one."""
-        folder = docker.from_env().volumes.create(name).attrs["Mountpoint"]
-        self.client.volumes.create(
-            name, driver_opts={"type": "none", "o": "bind", "device": folder}
-        )
-
     def _connect(self):
         assert self._process.poll() is None, (self.home / "log").read_text()[-2000:]
         with suppress(docker.errors.DockerException):

@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC1091
 # compile.sh SOURCE...
 . /onyx/support/profile.sh
+export CGO_ENABLED=0
 export GOTMPDIR=/onyx/build # A session may have filled /tmp.
 
 # Sources in folders are other packages, which Go finds through the imports.

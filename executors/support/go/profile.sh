@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 PATH=$GOPATH/bin:$PATH
+! command -v gcc >/dev/null || export CGO_ENABLED=1
 
 # Go needs a cache that it can write, so the prepared one is linked into it file by file. The date
 # keeps Go from clearing those files out as old.
@@ -11,7 +12,7 @@ fi
 # The same for the fetched modules and what was compiled of them. They also serve as the proxy, so
 # `go get` and `go mod tidy` work offline.
 if [ -d /onyx/packages/modules ]; then
-  export GOMODCACHE=/onyx/go-modules GOPROXY=file:///onyx/packages/modules/cache/download GOSUMDB=off
+  export GOMODCACHE=/onyx/go-modules GOPROXY="${GOPROXY:-file:///onyx/packages/modules/cache/download}" GOSUMDB=off
   [ -f go.work ] || [ -d vendor ] || export GOFLAGS=-mod=mod
   if [ "$(readlink $GOMODCACHE/.set)" != "$(readlink /onyx/packages)" ]; then
     rm -rf $GOMODCACHE && mkdir -p $GOMODCACHE "$GOCACHE"

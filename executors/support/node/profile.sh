@@ -4,16 +4,11 @@ export npm_config_fetch_retries=0 # With no network, npm would try in silence un
 # Puts bin/node in front of the image's own.
 command -v esbuild >/dev/null && ln -sf "$(command -v node)" /onyx/node && PATH=/onyx/support/bin:$PATH
 
-# Tools keep their caches in node_modules, so a project gets a real folder, full of links.
-if [ -f /onyx/packages/.project ]; then
-  [ ! -h node_modules ] || rm node_modules
-  mkdir -p node_modules
-  (
-    cd /onyx/packages/node_modules || exit
-    for scope in @* .bin; do
-      [ -d "$scope" ] && mkdir -p "$OLDPWD/node_modules/$scope" && ln -s "$PWD/$scope"/* "$OLDPWD/node_modules/$scope"
-    done
-    ln -s "$PWD"/[!@]* "$OLDPWD/node_modules"
-  ) 2>/dev/null
-  ln -sf "$(command -v npm)" /onyx/npm && PATH=/onyx/support/project:$PATH
+# The image is read-only, so what is installed for all goes to the home. `corepack enable` writes
+# beside the corepack that it finds.
+if [ -d /onyx/packages/tree ]; then
+  export npm_config_prefix=/tmp/.npm-global
+  mkdir -p $npm_config_prefix/bin $npm_config_prefix/lib
+  ! corepack=$(command -v corepack) || ln -sf "$corepack" $npm_config_prefix/bin
+  PATH=/onyx/packages/tools/bin:$npm_config_prefix/bin:$PATH:$PWD/node_modules/.bin
 fi

@@ -38,10 +38,15 @@ function loadersIn(folder) {
   return { require: Module.createRequire(file), import: host.exports.import };
 }
 
+let firstSet;
+
 function prepareGlobals(file, args) {
   const local = loadersIn(path.dirname(file));
   // Node remembers a failed look-up for good, so packages are sought where this call's really are.
-  const lent = fs.existsSync('/onyx/packages') && fs.realpathSync.native('/onyx/packages');
+  // A project's have a copy in the workspace, which serves until they change.
+  const set = fs.existsSync('/onyx/packages') && fs.realpathSync.native('/onyx/packages');
+  firstSet ??= set;
+  const lent = set && set !== firstSet && fs.existsSync(`${set}/tree/node_modules`) ? `${set}/tree` : set;
   const loaders = (name) => {
     const [root] = name.match(/^(@[^/]+\/)?\w[^/]*/) ?? [];
     return lent && root && fs.existsSync(`${lent}/node_modules/${root}`) ? loadersIn(lent) : local;
@@ -56,7 +61,8 @@ function prepareGlobals(file, args) {
     __dirname: path.dirname(file),
   });
   for (const loaded of Object.keys(require.cache)) {
-    if (loaded.startsWith(path.dirname(file))) delete require.cache[loaded]; // It may have changed.
+    const mayHaveChanged = !(set && loaded.includes('/node_modules/'));
+    if (loaded.startsWith(path.dirname(file)) && mayHaveChanged) delete require.cache[loaded];
   }
   process.argv.splice(1, Infinity, file, ...args);
 }

@@ -13,11 +13,12 @@ from docker.errors import APIError, NotFound
 
 from onyx.backends import Capacity, Container
 from onyx.backends.docker import caps, restricted
-from onyx.backends.docker.container import Attachment, DockerContainer
+from onyx.backends.docker.container import DockerContainer
 from onyx.backends.docker.engine import Engine
 from onyx.backends.docker.images.on_demand import OnDemand
 from onyx.backends.docker.info import EngineInfo
 from onyx.backends.docker.lockdown import container_config
+from onyx.backends.docker.stream import Attachment
 from onyx.backends.owner import SERVER, is_dead, new_owner
 from onyx.config.schema import EngineSettings
 from onyx.model import ContainerSpec, Route, Unavailable
@@ -110,7 +111,7 @@ class DockerBackend:
                 raise
             return self._create(name, spec, command, api)
         caps.check_warnings(created.get("Warnings") or (), engine, settings)
-        attachment = Attachment(api, name)  # Before the start: earlier output can be lost.
+        attachment = Attachment.to_container(api, name)  # Output before this can be lost.
         try:
             api.start(name)
             if engine.is_podman:

@@ -74,8 +74,8 @@ def container_config(
 def network_of(network: str, engine: EngineInfo) -> tuple[str, dict[str, str]]:
     """The engine's name for the network, and the variables that go with it.
 
-    Only an installer ever has "host", and only for an index on the host's loopback. From a virtual
-    machine that is reached by name, since the host's network would be the machine's own.
+    Only the making of an image has "host", and only for an index on the host's loopback. From a
+    virtual machine that is reached by name, since the host's network would be the machine's own.
     """
     if network == "host" and not engine.is_local:
         return "bridge", {"ONYX_HOST": "host.docker.internal"}

@@ -1,7 +1,7 @@
 """One pod, seen through its attach stream."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.protocol import State
 
-from onyx.backends import STDERR, STDOUT
+from onyx.backends import STDERR, STDOUT, Stream
 from onyx.backends.kubernetes.cluster import Cluster
 from onyx.model import Unavailable
 
@@ -38,7 +38,7 @@ class Pod:
         except ConnectionClosed as error:
             raise ConnectionError(error) from error
 
-    async def receive(self, seconds: float) -> tuple[int, bytes] | None:
+    async def receive(self, seconds: float | None) -> tuple[int, bytes] | None:
         try:
             await asyncio.sleep(0)  # A flood must not keep the event loop to itself.
             async with asyncio.timeout(seconds):
@@ -48,6 +48,9 @@ class Pod:
         except ConnectionClosed as error:
             raise ConnectionError(error) from error
         return (frame[0], frame[1:]) if frame and frame[0] in (STDOUT, STDERR) else None
+
+    async def attach(self, argv: Sequence[str]) -> Stream:
+        raise Unavailable("A pod takes no packages, and so no further process.")
 
     async def reachable(self) -> bool:
         with suppress(Unavailable):

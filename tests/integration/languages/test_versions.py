@@ -30,24 +30,33 @@ def test_a_session_keeps_its_version(server):
     assert server.run("python", "x", session="old").value == "1"
 
 
-def test_a_wheel_for_the_earlier_python_runs_there_with_a_warning(with_old_wheel):
-    for session in None, "a":
-        reply = with_old_wheel.run(
-            "python", f"import old; {WHICH}", packages=["old==1.0"], session=session
-        )
-        assert reply.value == "'3.11'"
-        assert reply.warnings == ["It ran on python 3.11, since python 3.14 cannot have old==1.0."]
-    again = with_old_wheel.run("python", "old.version", session="a")
-    assert (again.value, again.warnings) == ("'1.0'", [])
-
-
-def test_a_settled_version_is_never_changed_for_a_wheel(with_old_wheel):
+def test_a_wheel_for_the_earlier_python_gets_the_call_that_has_it(with_old_wheel):
     run = with_old_wheel.run
-    assert '{"version": "3.11"}' in run("python", "1", packages=["old"], version="3.14").text
+    assert '{"version": "3.11"}' in run("python", "1", packages=["old"]).text
+    assert (
+        run("python", "import old; old.version", packages=["old"], version="3.11").value == "'1.0'"
+    )
     run("python", "x = 42", session="a")
     assert "a new `session` name" in run("python", "1", packages=["old"], session="a").text
     assert run("python", "x", session="a").value == "42"
     assert "3.11" not in run("python", "1", packages=["absent"]).text
+
+
+@pytest.mark.parametrize(
+    ("files", "runs", "warned"),
+    [
+        ({".python-version": "3.11.4\r\n"}, "3.11", False),
+        ({"pyproject.toml": '[project]\nrequires-python = ">=3.9,<3.13"'}, "3.11", False),
+        ({"pyproject.toml": '[project]\nrequires-python = ">=3.9"'}, "3.14", False),
+        ({".python-version": "3.12"}, "3.14", True),
+    ],
+)
+def test_a_project_gets_the_toolchain_that_it_asks_for(serve, put, tmp_path, files, runs, warned):
+    put({f"root/{name}": text for name, text in files.items()})
+    server = serve(f'[files]\nproject_roots = ["{tmp_path}/root"]')
+    reply = server.run("python", WHICH, project=".")
+    assert (reply.value, "not on offer" in str(reply.warnings)) == (repr(runs), warned)
+    assert server.run("python", WHICH, project=".", version="3.14").value == "'3.14'"
 
 
 @pytest.mark.parametrize(

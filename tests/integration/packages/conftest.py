@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.index import Index
+
 MIRRORS = ("cargo_registry", "maven_repository", "go_proxy")
 
 
@@ -17,3 +19,12 @@ def start(volume, index, serve):
         return serve(f'[packages]\nvolume = "{volume}"\n{mirrors}{config}', env=env)
 
     return start
+
+
+@pytest.fixture
+def other():
+    """Another registry, which must never be asked."""
+    other = Index()
+    yield other
+    other.close()
+    assert other.requests == []

@@ -11,7 +11,7 @@ PROBE = """
 fn probe() -> String {{
     let facts = [
         std::net::TcpStream::connect("{address}").is_ok(),
-        ["/var/tmp", "/packages"].iter().any(|at| std::fs::write(format!("{{at}}/sets/x"), "").is_ok()),
+        ["/var/tmp", "/packages"].iter().any(|at| std::fs::write(format!("{{at}}/held/x"), "").is_ok()),
         std::env::vars().any(|(_, value)| value.contains("hunter2")),
         ["/workspace/variables.sh", "/tmp/cargo/config.toml"].iter().any(|at| std::fs::read(at).is_ok()),
     ];
@@ -39,15 +39,6 @@ NEEDS_BETA = (
 )
 
 
-@pytest.fixture
-def other():
-    """Another registry, which must never be asked."""
-    other = Index()
-    yield other
-    other.close()
-    assert other.requests == []
-
-
 def test_a_crates_code_gets_no_network_credentials_or_cache_and_is_built_once(start, index):
     probe = PROBE.format(address=index.url.removeprefix("http://"))
     library = 'pub const FACTS: [&str; 2] = [env!("FACTS"), macros::facts!()];'
@@ -68,12 +59,12 @@ def test_a_crates_code_gets_no_network_credentials_or_cache_and_is_built_once(st
     assert index.requests.count("/crates/nosy/1.0.0/download") == 1
 
 
-def test_a_build_cannot_plant_a_link_through_its_product(start, index):
+def test_a_build_cannot_leave_a_pipe_between_the_calls_that_share_it(start, index):
     script = """fn main() {
-        std::os::unix::fs::symlink("/var/tmp/sets", "/onyx/packages/compiled/link.so").unwrap();
+        assert!(std::process::Command::new("mkfifo").arg("/onyx/packages/pipe").status().unwrap().success());
     }"""
     index.crate("planter", files={"build.rs": script})
-    reply = start().run("rust", "find /onyx/packages/ -type l", packages=["planter"], shell=True)
+    reply = start().run("rust", "find /onyx/packages/ -type p", packages=["planter"], shell=True)
     assert (reply.status, reply.stdout) == ("ok", "")
 
 
@@ -103,7 +94,7 @@ def test_go_follows_no_replacement_and_fetches_no_toolchain(start, index):
     index.go("future")
     index.pages["/example.com/future/@v/v1.0.0.mod"] = b"module example.com/future\ngo 1.999"
     server = start()
-    code = GO.replace("print(", 'print(os.WriteFile("/packages/sets/x", nil, 0o600) != nil, ')
+    code = GO.replace("print(", 'print(os.WriteFile("/packages/held/x", nil, 0o600) != nil, ')
     code = code.replace("import", 'import "os"\nimport')
     assert server.run("go", code, packages=["example.com/alpha@1.0.0"]).stderr == "truev1.0.0"
     assert "requires go >= 1.999" in server.run("go", GO, packages=["example.com/future"]).text

@@ -33,7 +33,7 @@ def test_an_import_that_cannot_be_fetched_costs_a_warning_and_one_try(start, ind
         reply = server.run("python", code)
         assert reply.stdout == "without\n"
         assert "ujson" in reply.warnings[0]
-        assert index.requests in (["/simple/ujson/"] * 2, [])  # Once for each version.
+        assert index.requests in (["/simple/ujson/"], [])
         index.requests.clear()
 
 

@@ -1,5 +1,8 @@
+import subprocess
+
 import pytest
 
+from onyx.backends.recipe import base_name
 from tests.support.containers import HOLD, held, spares
 from tests.support.index import Index
 from tests.support.server import eventually, onyx
@@ -70,7 +73,7 @@ def test_a_slow_fetch_reports_progress_goes_on_and_never_sees_the_code(start, in
     call = server.begin(
         "python", "import alpha  # hunter2", packages=["alpha"], files={"a": "hunter2"}
     )
-    fetcher = engine.containers.get(server.running("wheels_only", engine))
+    fetcher = engine.containers.get(server.running("only-binary", engine))
     assert (
         fetcher.exec_run(["grep", "-srD", "skip", "hunter2", "/workspace", "/onyx", "/tmp"]).output
         == b""
@@ -96,6 +99,28 @@ def test_the_cache_is_bounded_and_spares_what_is_in_use(start, index):
     ] == [1, 2]
     assert server.run("python", "import alpha", session="holds").status == "ok"
     assert "do not fit" in server.run("python", "1", packages=["huge"]).text
+
+
+def test_a_name_with_no_version_follows_new_releases(start, index, volume, catalog):
+    def a_day_later():
+        """Dates the cache back, and gives a server that has not seen it yet."""
+        script = 'for name in $(ls /tmp/index/sets); do touch -d "25 hours ago" /var/tmp/held/$name/lock; done'
+        mounts = f"-v{volume}:/var/tmp", f"-v{volume}-index:/tmp"
+        image = base_name(catalog.find("bash").image)
+        subprocess.run(
+            ["docker", "run", "--rm", "-u1000", *mounts, image, "sh", "-c", script], check=True
+        )
+        return start()
+
+    def version(server, spec="alpha"):
+        return server.run("python", "import alpha; alpha.version", packages=[spec]).value
+
+    assert (version(server := start()), version(server, "alpha<9")) == ("'1.0'", "'1.0'")
+    index.wheel("alpha", "2.0")
+    assert version(server) == "'1.0'"
+    assert (version(server := a_day_later()), version(server, "alpha<9")) == ("'2.0'", "'1.0'")
+    index.pages["/simple/alpha"] = lambda handler: handler.send_error(503)
+    assert version(a_day_later()) == "'2.0'"
 
 
 def test_listed_packages_are_there_from_onyx_pull(start, index):

@@ -1,6 +1,7 @@
 import pytest
 
 from onyx.installers import INSTALLERS
+from onyx.packages.failure import failure
 
 
 @pytest.mark.parametrize(
@@ -12,4 +13,4 @@ from onyx.installers import INSTALLERS
     ],
 )
 def test_a_set_that_does_not_fit_names_the_setting(installer, said):
-    assert "`largest`" in str(INSTALLERS[installer].failure("a", said))
+    assert "`largest`" in str(failure(INSTALLERS[installer], said, []))

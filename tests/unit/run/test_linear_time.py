@@ -2,6 +2,7 @@
 
 import pytest
 
+from onyx.installers.order import commands_in
 from onyx.run.hints import hint_for
 from onyx.run.request import Request, unwrap
 
@@ -42,3 +43,8 @@ def test_fences(code):
 @pytest.mark.parametrize("piece", ["/*", '"', '"""\\', "public ", "\n", '"\\'])
 def test_javas_class_name(catalog, piece):
     assert catalog.find("java").executor.source_for(piece * (SIZE // 8)) == "Main.java"
+
+
+@pytest.mark.parametrize("piece", [";=", ";a=", "\n", "(", "do a=b ;=", "; "])
+def test_the_commands_of_a_script(piece):
+    assert commands_in(piece * (SIZE // 16) + "\nuv") >= {"uv"}

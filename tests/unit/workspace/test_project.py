@@ -82,3 +82,18 @@ def test_a_full_temporary_folder_is_named(put, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", full)
     with pytest.raises(Unavailable, match="temporary folder: No space left"):
         Project(tmp_path, LIMITS)
+
+
+@needs_git
+def test_a_tracked_npmrc_is_copied_only_if_it_has_nothing_but_settings(put, tmp_path):
+    texts = [
+        "legacy-peer-deps=true\r\n# Why.\r\n",
+        "//a/:_authToken=b",
+        "registry=https://a:b@c",
+        "# _auth=a",
+    ]
+    put({f"{number}/.npmrc": text for number, text in enumerate(texts)})
+    git(tmp_path, "init")
+    git(tmp_path, "add", ".")
+    put({"untracked/.npmrc": texts[0]})
+    assert copied(tmp_path) == {"0/.npmrc"}

@@ -63,7 +63,13 @@ class Watcher:
 
 sys.meta_path.insert(0, Watcher)
 
-# A project's packages leave out those that the image has, so its virtual environment needs both.
-if sys.prefix != sys.base_prefix and __import__("os").path.exists("/onyx/packages/.project"):
-    for folders in "/usr/local/lib/python3.*/*-packages", "/usr/lib/python3/dist-packages":
-        sys.path += __import__("glob").glob(folders)
+PACKAGES = "/onyx/packages"
+if PACKAGES in sys.path:
+    import os
+    import site
+
+    if sys.prefix != sys.base_prefix and os.path.exists(f"{PACKAGES}/.project"):
+        sys.path.remove(PACKAGES)  # A project's virtual environment has what was installed in it.
+    elif site.USER_SITE in sys.path:  # What a script has installed comes first.
+        sys.path.remove(site.USER_SITE)
+        sys.path.insert(sys.path.index(PACKAGES), site.USER_SITE)

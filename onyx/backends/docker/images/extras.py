@@ -19,7 +19,9 @@ from onyx.util.words import without_passwords
 
 _FOLDER, _NAME = "/onyx-extras", "onyx-adding-"
 _NO_COMPONENTS = 75
-_SCRIPT = File(read_script(__package__, "extras.sh").encode())
+_SCRIPTS = {
+    name: File(read_script(__package__, name).encode()) for name in ("extras.sh", "loopback.pl")
+}
 
 
 def add(api: APIClient, image: ImageSpec, route: Route) -> str | None:
@@ -38,10 +40,10 @@ def add(api: APIClient, image: ImageSpec, route: Route) -> str | None:
         "Labels": {EXTRAS_LABEL: ""},
         "HostConfig": {"NetworkMode": network, "LogConfig": {"Type": "json-file"}},
     }
-    files = {f"{_FOLDER}/{name}": each for name, each in route.files.items()}
+    files = {f"{_FOLDER}/{name}": each for name, each in {**route.files, **_SCRIPTS}.items()}
     container = api.create_container_from_config(config, _NAME + uuid.uuid4().hex[:12])["Id"]
     try:
-        api.put_archive(container, "/", pack(files | {f"{_FOLDER}/extras.sh": _SCRIPT}))
+        api.put_archive(container, "/", pack(files))
         api.start(container)
         status = api.wait(container)["StatusCode"]
         said = without_passwords(api.logs(container, tail=6).decode(errors="replace")).strip()

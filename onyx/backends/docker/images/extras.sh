@@ -7,7 +7,8 @@ system=$1 components=$2
 shift 2
 cd "${0%/*}"
 trap 'rm -rf "${0%/*}"' EXIT # The files there may hold passwords.
-. ./route.sh
+. ./variables.sh
+[ -z "${ONYX_HOST:-}" ] || perl loopback.pl "$ONYX_HOST" $ONYX_LOOPBACK
 
 fail() { echo "ERROR: $*" >&2; exit 1; }
 
@@ -33,11 +34,12 @@ if [ -n "$system" ]; then
 fi
 
 if [ $# != 0 ]; then
-  draft=$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-  export PIP_COMPILE=false # pip would compile their tests too, and on one CPU.
-  . ./install.sh
-  python3 -m compileall -qq -j0 -x /tests/ "$draft" || true
-  [ ! -d "$draft/bin" ] || { mkdir -p /usr/local/bin && mv "$draft"/bin/* /usr/local/bin; }
+  [ ! -s certificates.pem ] || export PIP_CERT="$PWD/certificates.pem"
+  # pip would compile their tests too, and on one CPU.
+  PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --quiet --only-binary=:all: --no-compile \
+    --no-cache-dir --disable-pip-version-check -- "$@"
+  installed=$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+  python3 -m compileall -qq -j0 -x /tests/ "$installed" || true
 fi
 
 # A toolchain that is not rustup's has these in its own packages. The compiler works without them.

@@ -1,4 +1,4 @@
-# relay.pl HOST ADDRESS:PORT...: makes these ports of the container's loopback lead to HOST's.
+# loopback.pl HOST ADDRESS:PORT...: makes these ports of the container's loopback lead to HOST's.
 # An index's URL, its certificate and the links that it serves then all hold as they are.
 # Perl is the one language that every Debian and Ubuntu image has.
 use strict;

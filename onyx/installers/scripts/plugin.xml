@@ -1,0 +1,29 @@
+<plugin>
+  <groupId>onyx</groupId>
+  <artifactId>helper</artifactId>
+  <version>1</version>
+  <goalPrefix>helper</goalPrefix>
+  <mojos>
+    <mojo>
+      <goal>jars</goal>
+      <implementation>Helper</implementation>
+      <language>java</language>
+      <instantiationStrategy>per-lookup</instantiationStrategy>
+      <requiresDependencyResolution>test</requiresDependencyResolution>
+      <parameters><parameter><name>session</name></parameter></parameters>
+      <configuration><session default-value="${session}"/></configuration>
+    </mojo>
+    <mojo>
+      <goal>plugins</goal>
+      <implementation>Helper</implementation>
+      <language>java</language>
+      <instantiationStrategy>per-lookup</instantiationStrategy>
+      <parameters><parameter><name>session</name></parameter></parameters>
+      <configuration><session default-value="${session}"/></configuration>
+      <requirements>
+        <requirement><role>org.apache.maven.lifecycle.LifecycleExecutor</role><field-name>lifecycle</field-name></requirement>
+        <requirement><role>org.apache.maven.plugin.BuildPluginManager</role><field-name>plugins</field-name></requirement>
+      </requirements>
+    </mojo>
+  </mojos>
+</plugin>

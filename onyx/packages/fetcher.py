@@ -1,0 +1,134 @@
+"""Has the real package manager fetch and build a set, with the gate as its only way out."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import IO
+
+from onyx.installers.installer import Installer
+from onyx.installers.order import Order
+from onyx.languages.language import Language
+from onyx.model import FOLDER, BadRequest, File, OnyxError, SandboxSpec, Unavailable
+from onyx.packages.failure import TOO_LARGE, failure
+from onyx.packages.gate.gate import Gate
+from onyx.packages.gate.record import Answer, Joined, Record
+from onyx.packages.gate.registry import Registry
+from onyx.packages.package_set import PackageSet
+from onyx.sandbox.connection import Output
+from onyx.sandbox.sandbox import Sandbox
+from onyx.util.capture import Capture
+from onyx.util.scripts import read_script
+from onyx.util.units import GIB, KIB, MIB
+from onyx.util.words import printable
+
+SECONDS = 600
+
+_STEPS = read_script(__package__, "steps.sh")
+
+
+def step(installer: Installer, name: str, *words: str) -> list[str]:
+    """The command for a step of an installer's script."""
+    return ["sh", "-c", f'{_STEPS}\n{installer.script}\n{name} "$@"', name, *words]
+
+
+def sandbox_for(language: Language, largest: int) -> SandboxSpec:
+    room = 2 * largest  # A tool holds both a download and its contents.
+    limits = {"cpus": 2, "processes": 256, "open_files": 4096}
+    return language.plain_sandbox(disk=room, memory=room + 2 * GIB, **limits)
+
+
+class StepFailed(Exception):
+    """Its message is what the step said."""
+
+
+class Fetcher:
+    def __init__(
+        self, sandbox: Sandbox, wanted: PackageSet, registry: Registry, tell: Callable[[str], None]
+    ) -> None:
+        self._sandbox, self._wanted, self._registry, self._tell = sandbox, wanted, registry, tell
+        self._installer = wanted.installer
+        self._open = Gate(self._installer, registry=registry)
+        self.warnings: list[str] = []
+
+    async def make(self, spool: IO[bytes], largest: int) -> File:
+        """Fetches and builds the set, and gives its files as an untrusted archive."""
+        files: dict[str, bytes] = {}
+        for order in reversed(self._wanted.orders):
+            files |= order.placeholders | order.files
+        workspace = {f"/workspace/{path}": File(content) for path, content in files.items()}
+        own = {
+            f"/onyx/installer/{n}": File(text.encode()) for n, text in self._installer.files.items()
+        }
+        await self._sandbox.write({"/onyx/packages": FOLDER, **own, **workspace})
+        try:
+            await self._in_each_folder("fetch", self._open)
+            if await self._sandbox.has_note("needs-build"):
+                await self._in_each_folder("build", Gate(self._installer, self._recorded))
+            return await self._packed(spool, largest)
+        except StepFailed as said:
+            raise await self._explain(str(said)) from None
+
+    async def _recorded(self) -> Record:
+        return self._registry.record
+
+    async def _in_each_folder(self, name: str, gate: Gate, **more: str) -> None:
+        specs = self._wanted.specs
+        for order in self._wanted.orders or [Order()]:
+            variables = {**self._installer.fetch_variables(self._registry.setup), **order.variables}
+            flags = {"project": self._wanted.orders, "isolated": self._wanted.is_isolated}
+            variables |= {flag: "yes" if flags[flag] else "" for flag in flags} | more
+            enter = ["sh", "-c", 'cd "./$0" && exec "$@"', order.folder]
+            command = [*_env(variables), *enter, *step(self._installer, name, *specs)]
+            async with gate.opened_in(self._sandbox) as through_gate:
+                await self._run([*through_gate, *command])
+            specs = []
+
+    async def _run(self, argv: Sequence[str]) -> None:
+        said = Capture(64 * KIB)
+
+        def listen(data: bytes) -> None:
+            said.write(data)
+            if (progress := self._installer.progress) and (
+                seen := re.search(progress.encode(), data)
+            ):
+                self._tell(seen[0].decode(errors="replace")[:200])
+
+        output = Output(listen, listen, 64 * MIB)
+        outcome = await self._sandbox.run(
+            argv, SECONDS, output, stopped=lambda: bool(self._registry.fault)
+        )
+        if self._registry.fault:
+            raise self._registry.fault
+        if outcome.ending == "timeout":
+            raise Unavailable(f"it took more than {SECONDS} s.")
+        if outcome.ending == "out_of_memory":
+            raise BadRequest(TOO_LARGE)
+        if outcome.exit_code != 0:
+            raise StepFailed(said.text())
+        found = re.findall(r"(?m)^Warning for the set: (.+)", said.text())
+        self.warnings += [printable(each.strip()[:400]) for each in found[:10]]
+
+    async def _packed(self, spool: IO[bytes], largest: int) -> File:
+        said = Capture(KIB)
+        pack = step(self._installer, "pack")
+        outcome = await self._sandbox.run(pack, SECONDS, Output(spool.write, said.write, largest))
+        if outcome.ending == "output_limit":
+            raise BadRequest(TOO_LARGE)
+        if outcome.exit_code != 0:
+            raise StepFailed(said.text())
+        return Joined(parts=[Answer(200, {}, spool, 0, spool.tell())])
+
+    async def _explain(self, said: str) -> OnyxError:
+        error = failure(self._installer, said, self._open.refused)
+        for name, other in self._wanted.language.versions.items():
+            with suppress(StepFailed):
+                await self._in_each_folder("probe", self._open, version=name)
+                return BadRequest(
+                    f'{error}{other.version} has them. Call again with {{"version": "{name}"}}, '
+                    "and in a session with a new `session` name."
+                )
+        return error
+
+
+def _env(variables: Mapping[str, str]) -> list[str]:
+    return ["env", *map("=".join, variables.items())]

@@ -1,0 +1,101 @@
+"""Decides what may be fetched, and from where.
+
+A tool only ever sees the public registry's addresses, so no lock file comes to name a mirror.
+"""
+
+import asyncio
+import zlib
+from contextlib import AbstractAsyncContextManager
+from typing import Any
+
+from onyx.config.schema import PackageSettings
+from onyx.installers.installer import Installer
+from onyx.model import OnyxError, Unavailable
+from onyx.packages.gate.client import Client, Refused, origin, plain
+from onyx.packages.gate.record import Answer, Record
+from onyx.util.background import BackgroundTasks
+
+
+class Registry(AbstractAsyncContextManager["Registry"]):
+    """Fetches each address once, into a record."""
+
+    def __init__(self, installer: Installer, settings: PackageSettings) -> None:
+        self.setup, self.record = installer.host_setup(settings), Record()
+        self.fault: OnyxError | None = None
+        """The first failure to get an answer. The record is not whole after one."""
+        self._installer, self._client = installer, Client(self.setup, settings.largest)
+        self._mirrors = [_folder(url) for url in self.setup.mirrors]
+        own = [installer.root_of(mirror) for mirror in self._mirrors]
+        self._places = (*(own or installer.public), *map(_folder, settings.file_hosts))
+        self._downloads: dict[tuple[str, str], asyncio.Task[tuple[str, Answer]]] = {}
+        self._tasks = BackgroundTasks()
+
+    async def __aexit__(self, *_: Any) -> None:
+        await self._tasks.cancel()
+        await self._client.close()
+
+    def serves(self, url: str) -> bool:
+        """Whether any address on this one's host could be passed."""
+        return origin(url) in map(origin, (*self._places, *self._installer.public))
+
+    async def get(self, url: str, form: str) -> Answer:
+        forms = self.record.answers.get(url, {})
+        if form in forms:
+            return forms[form]
+        try:
+            answer = await self._fetch(url, form)
+        except OnyxError as error:
+            self.fault = self.fault or error
+            raise
+        except (ValueError, LookupError, OSError, EOFError, zlib.error) as error:
+            self.fault = self.fault or Unavailable(f"the answer for {url} is of no use: {error}.")
+            raise self.fault from None
+        return self.record.answers.setdefault(url, {}).setdefault(form, answer)
+
+    async def _fetch(self, url: str, form: str) -> Answer:
+        installer = self._installer
+        if self._mirrors and url.startswith(installer.index):
+            return await self._from_mirrors(url.removeprefix(installer.index), form)
+        if url.startswith(self._places):
+            return (await self._download(url, form, installer.is_page(url)))[1]
+        if url.startswith(installer.public):
+            return await self._file_from_mirrors(url)
+        raise Refused(url)
+
+    async def _from_mirrors(self, path: str, form: str) -> Answer:
+        installer, pages = self._installer, list[bytes]()
+        is_page = installer.is_page(installer.index + path)
+        if merging := is_page and len(self._mirrors) > 1:
+            form = "text/html"  # Such lists of links can be joined.
+        for mirror in self._mirrors:
+            source, answer = await self._download(mirror + path, form, is_page)
+            if answer.status == 200 and not is_page:
+                break
+            if answer.status == 200:
+                pages.append(installer.as_public(answer.page(), source, mirror))
+                form = form if merging else answer.headers.get("content-type", form)
+        return self.record.store(200, {"content-type": form}, iter(pages)) if pages else answer
+
+    async def _file_from_mirrors(self, url: str) -> Answer:
+        """A file of the public registry's, from wherever a mirror says that it has that."""
+        if path := self._installer.page_of(url):
+            for mirror in self._mirrors:
+                form = next((form for at, form in self._downloads if at == mirror + path), "")
+                source, page = await self._download(mirror + path, form, True)
+                if place := page.length and self._installer.locate(url, page.page(), source):
+                    return (await self._download(plain(place), "", False))[1]
+        return self.record.store(404, {}, iter([]))
+
+    async def _download(self, url: str, form: str, is_page: bool) -> tuple[str, Answer]:
+        if (url, form) not in self._downloads:
+            headers = {
+                "accept": form or "*/*",
+                "accept-encoding": "gzip" if is_page else "identity",
+            }
+            getting = self._client.get(url, headers, self._places, self.record)
+            self._downloads[url, form] = self._tasks.start(getting)
+        return await asyncio.shield(self._downloads[url, form])
+
+
+def _folder(url: str) -> str:
+    return f"{plain(url).rstrip('/')}/"

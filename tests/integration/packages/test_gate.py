@@ -1,0 +1,203 @@
+"""The gate fails closed. Each test has packages and a registry of its own, on loopback."""
+
+import json
+import time
+
+import pytest
+
+from tests.support.index import Index, redirect_to
+
+# ask METHOD URL: prints the status that the gate gives.
+ASK = """
+ask() {
+  python3 - "$@" <<'END'
+import os, ssl, sys, urllib.error, urllib.request
+method, url = sys.argv[1:]
+gate = os.environ["HTTPS_PROXY"]
+os.environ["no_proxy"] = os.environ["NO_PROXY"] = ""
+opener = urllib.request.build_opener(urllib.request.ProxyHandler({"http": gate, "https": gate}))
+try:
+    print(opener.open(urllib.request.Request(url, method=method), timeout=20).status)
+except urllib.error.HTTPError as error:
+    print(error.code)
+except OSError as error:
+    print("no-tunnel" if "403" in str(error) else error)
+END
+}
+pip --version >/dev/null
+"""
+# What an install script can find, and what the gate gives it.
+SPY = r"""
+const { execSync } = require('child_process');
+const sh = (command) => execSync(`${command} 2>/dev/null || true`, { shell: 'sh' }).toString();
+exports.found = sh('grep -rlsD skip "hunter[2]" /workspace /onyx /tmp; cat /proc/*/environ | grep -a "hunter[2]"; ls /packages');
+exports.fetched = sh('npm view beta name');
+require('fs').writeFileSync('lib.js', `module.exports = ${JSON.stringify(exports)}`);
+"""
+
+
+def test_a_calls_request_never_arrives_and_the_hint_has_the_call_that_would_do(start, index):
+    server = start()
+    for language, install in ("bash", "pip install"), ("node", "npm install"):
+        assert (
+            server.run(language, f"{install} alpha", packages=["alpha"], shell=True).status == "ok"
+        )
+        index.requests.clear()
+        reply = server.run(language, f"{install} beta", packages=["alpha"], shell=True)
+        assert (reply.status, index.requests) == ("runtime_error", [])
+        call = json.loads(reply.hint.partition("Call again with ")[2].rstrip("."))
+        assert call == {"packages": ["alpha", "beta"]}
+        assert server.run(language, f"{install} beta", shell=True, **call).status == "ok"
+
+
+def test_the_record_serves_a_later_server_with_no_registry(start, index):
+    code = "uv venv -q && uv pip install -q alpha && .venv/bin/python -c 'import alpha'"
+    assert start().run("bash", code, packages=["alpha"]).status == "ok"
+    index.pages.clear()
+    assert start().run("bash", code, packages=["alpha"]).status == "ok"
+
+
+def test_a_session_has_the_gate_at_each_script_and_keeps_its_variables(start):
+    server = start()
+    server.run("python", "x = 42", session="s", packages=["alpha"])
+    for _ in range(3):
+        assert server.run("python", "pip download alpha", shell=True, session="s").status == "ok"
+    assert server.run("python", "x", session="s").value == "42"
+
+
+def test_an_install_script_sees_no_source_login_other_set_or_registry(start, index):
+    index.npm("spy", sources={"spy.js": SPY}, scripts={"install": "node spy.js"})
+    manifest = {"dependencies": {"spy": "1"}, "scripts": {"postinstall": "echo hunter2"}}
+    files = {"package.json": json.dumps(manifest), "source.js": "hunter2"}
+    server = start(f'npm_registry = "{index.url.replace("//", "//me:hunter2@")}"')
+    code = "console.log(JSON.stringify(require('spy'))) // hunter2"
+    reply = server.run("node", code, files=files, packages=["."])
+    assert json.loads(reply.stdout) == {"found": "", "fetched": ""}
+    assert "/beta" not in index.requests
+    assert None not in index.logins
+
+
+def test_a_call_cannot_find_a_set_that_it_did_not_ask_for(start):
+    server = start()
+    server.run("python", "1", packages=["beta"])
+    code = (
+        "chmod -R u+r /packages/held; ls /packages/held; find /packages -name 'beta*'; ls /packages"
+    )
+    assert server.run("bash", code, packages=["alpha"]).stdout == "held\n"
+
+
+def test_even_with_live_it_passes_only_reads_of_the_registry(start, index, other):
+    index.pages["/simple/away"] = redirect_to(f"{other.url}/simple/away/")
+    index.pages["/simple/near"] = redirect_to("/simple/beta/")
+    asked = {
+        "GET https://pypi.org/simple/beta/": "200",
+        "HEAD https://pypi.org/simple/gamma/": "200",
+        "GET https://pypi.org/simple/near/": "200",
+        "GET https://pypi.org/simple/away/": "502",
+        "POST https://pypi.org/simple/beta/": "405",
+        "PUT https://pypi.org/simple/beta/": "405",
+        "DELETE https://pypi.org/simple/beta/": "405",
+        "GET https://pypi.org/simple/%2e%2e/hunter2": "424",
+        f"GET {other.url}/simple/beta/": "403",
+        f"GET {other.url.replace('http', 'https')}/": "no-tunnel",
+    }
+    code = ASK + "".join(f"ask {each}\n" for each in asked)
+    reply = start("live = true").run("bash", code)
+    assert reply.stdout.split() == list(asked.values()), reply
+    assert all(path.startswith("/simple/") and "hunter2" not in path for path in index.requests)
+
+
+def test_a_redirect_to_another_host_needs_the_operators_word_and_gets_no_login(start, index):
+    files, wheel = Index(), "/alpha-1.0-py3-none-any.whl"
+    files.pages[wheel], index.pages[wheel] = index.pages[wheel], redirect_to(files.url + wheel)
+    login = f'pip_index = "{index.url.replace("//", "//me:hunter2@")}/simple"\n'
+    try:
+        assert "`file_hosts`" in start(login).run("python", "1", packages=["alpha"]).text
+        assert files.requests == []
+        server = start(f'{login}file_hosts = ["{files.url}"]')
+        assert server.run("python", "import alpha", packages=["alpha"]).status == "ok"
+        assert files.logins == {None}
+    finally:
+        files.close()
+
+
+def test_a_mirror_may_link_to_files_elsewhere_and_a_second_index_adds_to_it(start, index):
+    second = Index()
+    second.wheel("alpha", "2.0")
+    second.wheel("far")
+    link = second.pages.pop("/simple/far").replace(b'="/', f'="{second.url}/'.encode())
+    index.pages["/simple/far"] = link
+    try:
+        assert start().run("python", "import far", packages=["far"]).status == "ok"
+        server = start(env={"PIP_EXTRA_INDEX_URL": f"{second.url}/simple"})
+        code = "import alpha, beta; alpha.version"
+        assert server.run("python", code, packages=["alpha", "beta"]).value == "'2.0'"
+    finally:
+        second.close()
+
+
+def test_an_answer_past_largest_is_refused_while_it_streams(start, index):
+    sent = []
+
+    def endless(handler):
+        handler.send_response(200)
+        handler.end_headers()
+        while len(sent) < 200:
+            sent.append(handler.wfile.write(bytes(2**20)))
+
+    index.pages["/alpha-1.0-py3-none-any.whl"] = endless
+    assert "`largest`" in start('largest = "8MiB"').run("python", "1", packages=["alpha"]).text
+    assert len(sent) < 50
+
+
+def cut_short(handler):
+    handler.send_response(200)
+    handler.send_header("Content-Length", "1000")
+    handler.end_headers()
+    handler.wfile.write(b"PK")
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        cut_short,
+        lambda handler: handler.send_error(503),
+        lambda handler: None,
+        pytest.param(lambda handler: time.sleep(35), marks=pytest.mark.slow),
+    ],
+    ids=["cut", "failing", "hanging-up", "slow"],
+)
+def test_a_faulty_registry_is_named_and_leaves_no_broken_set(start, index, fault):
+    server, path = start(), "/alpha-1.0-py3-none-any.whl"
+    wheel, index.pages[path] = index.pages[path], fault
+    said = server.run("python", "1", packages=["alpha"]).text
+    assert "the registry cannot be reached" in said
+    assert path in said
+    index.pages[path] = wheel
+    assert server.run("python", "import alpha", packages=["alpha"]).status == "ok"
+
+
+def test_two_calls_for_one_set_fetch_once(start, index):
+    server = start()
+    calls = [server.begin("python", "import alpha", packages=["alpha"]) for _ in range(2)]
+    assert [server.reply(call).status for call in calls] == ["ok", "ok"]
+    assert index.requests == ["/simple/alpha/", "/alpha-1.0-py3-none-any.whl"]
+
+
+def test_allow_is_checked_against_a_manifest_before_anything_is_fetched(start, index):
+    server = start('allow = ["alpha"]')
+    for wanted in {"beta": "1"}, {"alpha": "npm:beta@1"}:
+        files = {"package.json": json.dumps({"dependencies": wanted})}
+        assert "the package 'beta'" in server.run("node", "1", files=files, packages=["."]).text
+    assert index.requests == []
+
+
+def test_a_program_that_floods_or_stalls_the_gate_holds_up_no_other_call(start):
+    server = start()
+    code = """pip --version; yes | head -c 20000000 >/dev/tcp/127.0.0.1/20777
+        exec 3<>/dev/tcp/127.0.0.1/20777
+        for _ in $(seq 200); do printf 'GET https://files.pythonhosted.org/packages/alpha-1.0-py3-none-any.whl HTTP/1.1\\r\\nHost: a\\r\\n\\r\\n'; done >&3
+        pkill -STOP -f onyx-tunne[l]; sleep 30"""
+    stalled = server.begin("bash", code, packages=["alpha"], timeout=3)
+    assert server.run("python", "6 * 7").value == "42"
+    assert server.reply(stalled).status == "timeout"

@@ -1,0 +1,146 @@
+"""What of a project goes to the fetching step."""
+
+import json
+
+import pytest
+
+from onyx.installers import INSTALLERS
+from onyx.installers.order import Sources, Wish, commands_in
+from onyx.model import BadRequest, File
+
+
+def order_for(installer, files, encode=str.encode, **wish):
+    sources = Sources({path: File(encode(text)) for path, text in files.items()}, files.keys())
+    with sources.naming_faults():
+        return INSTALLERS[installer].order(Wish(sources, **wish))
+
+
+def listed(order, name):
+    return order.files[f".onyx/{name}.txt"].decode().splitlines()
+
+
+def left_out(order):
+    return [entry.partition(" (")[0] for entry in order.left_out]
+
+
+PYPROJECT = """
+[project]
+name = "My.App"
+dependencies = ["a >= 1", "b ; os_name == 'nt'", "local"]
+optional-dependencies = { Test = ["my-app[speed]"], speed = ["c"], docs = ["d"] }
+[dependency-groups]
+dev = [{ include-group = "lint" }]
+lint = ["e"]
+[tool.uv.sources]
+local = { path = "../local" }
+"""
+
+
+def test_pyproject_gives_what_tests_need_and_the_extras_asked_for():
+    files = {"pyproject.toml": PYPROJECT}
+    order = order_for("pip", files, script="ls docs")
+    assert listed(order, "wanted") == ["a >= 1", "b ; os_name == 'nt'", "c", "e"]
+    assert (order.own, left_out(order)) == ({"my-app"}, ["local"])
+    for wish in {"extras": ["docs"]}, {"script": "pip install -e '.[speed,docs]'"}:
+        assert "d" in listed(order_for("pip", files, **wish), "wanted")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_requirements_files_as_they_are_saved(encoding):
+    files = {
+        "requirements.txt": "a==1 \\\n--hash=sha256:00  # Why.\n-r more/b.txt\n-e .\n-i https://me:pw@x\ngit+https://y",
+        "more/b.txt": "b\n-c c.txt\n-r ../requirements.txt\n-r ../../etc/passwd",
+        "more/c.txt": "c==2",
+        "requirements-docs.txt": "d",
+    }
+    order = order_for("pip", files, lambda text: text.replace("\n", "\r\n").encode(encoding))
+    lists = [listed(order, name) for name in ("locked", "wanted", "constraints")]
+    assert lists == [["a==1  --hash=sha256:00"], ["b"], ["c==2"]]
+    assert left_out(order) == ["../etc/passwd", "-i https://x", "git+https://y"]
+
+
+def test_a_named_version_replaces_the_declared_and_the_locked():
+    files = {"requirements.txt": "a==1 --hash=sha256:00\nb\n-c c.txt", "c.txt": "a<2"}
+    order = order_for("pip", files, overridden={"a"})
+    assert [listed(order, name) for name in ("locked", "wanted", "constraints")] == [[], ["b"], []]
+
+
+@pytest.mark.parametrize(
+    ("installer", "files", "names"),
+    [
+        ("pip", {"pyproject.toml": 'tool.poetry.dependencies = { python = "^3", A_b = "^1 || ^2" }'}, {"a-b"}),
+        ("npm", {"package.json": '{"dependencies": {"a": "1", "b": "npm:c@1"}, "scripts": {"x": "hunter2"}}'}, {"a", "c"}),
+        ("cargo", {"Cargo.toml": 'dependencies = { a = "1", b.package = "c", d.path = "d" }'}, {"a", "c"}),
+        ("go", {"go.mod": "module app\ngo 1.22\nrequire (\n\ta.com/a v1.0.0 // indirect\n)"}, {"a.com/a"}),
+        ("maven", {"pom.xml": "<project><dependency><groupId>a</groupId><artifactId>b</artifactId></dependency></project>"}, {"a:b"}),
+    ],
+)  # fmt: skip
+def test_an_order_has_the_names_for_allow_and_no_source(installer, files, names):
+    sources = "src/main.rs src/a/__init__.py setup.py index.js a.go A.java README.md notes.txt"
+    order = order_for(
+        installer, files | dict.fromkeys(sources.split(), "hunter2"), script="uv # hunter2"
+    )
+    assert order.names == names
+    assert "hunter2" not in repr(order)
+
+
+@pytest.mark.parametrize(
+    ("files", "script", "manager", "tools"),
+    [
+        ({}, "npm test", "npm", ""),
+        ({"pnpm-lock.yaml": "lockfileVersion: '6.0'"}, "npm test", "pnpm", "pnpm@8"),
+        ({"package-lock.json": "{}"}, "yarn test", "npm", "yarn@1"),
+        ({"yarn.lock": "__metadata:"}, "", "berry", "@yarnpkg/cli-dist@4"),
+        ({"package.json": json.dumps({"packageManager": "pnpm@9.1.0+sha512.ab"})}, "", "pnpm", "pnpm@9.1.0"),
+    ],
+)  # fmt: skip
+def test_nodes_manager_is_the_locks_and_a_script_gets_those_that_it_names(
+    files, script, manager, tools
+):
+    order = order_for("npm", {"package.json": "{}", **files}, script=script)
+    assert order.variables == {"manager": manager, "tools": tools}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "fitting"),
+    [(">=18", "20 24"), ("^20.11.1", "20"), ("20.x || 22.x", "20"), (">= 22", "24"), ("22", "")],
+)
+def test_engines(wanted, fitting):
+    manifest = File(json.dumps({"engines": {"node": wanted}}).encode())
+    [wish] = INSTALLERS["npm"].toolchain(Sources({"package.json": manifest}, ()))
+    assert list(filter(wish.accepts, ["20", "24"])) == fitting.split()
+
+
+@pytest.mark.parametrize(
+    ("script", "commands"),
+    [
+        ("cd a && CI=1 uv run pytest | tail", {"cd", "uv", "tail"}),
+        ("if true; then python3 -m tox; fi", {"if", "tox", "fi"}),
+        ("echo no uv here\n\t@./mvnw test", {"echo", "mvnw"}),
+    ],
+)
+def test_the_commands_of_a_script(script, commands):
+    assert commands_in(script) - {"true", "then"} == commands
+
+
+@pytest.mark.parametrize(
+    ("installer", "url", "spec"),
+    [
+        ("pip", "https://pypi.org/simple/a-b2/", "a-b2"),
+        ("pip", "https://files.pythonhosted.org/packages/ab/a_b-1.0-py3-none-any.whl", "a_b==1.0"),
+        ("pip", "https://files.pythonhosted.org/packages/a-3to2-1.0.tar.gz", "a-3to2==1.0"),
+        ("npm", "https://registry.npmjs.org/@a%2fb", "@a/b"),
+        ("npm", "https://registry.npmjs.org/a-2/-/a-2-1.0.0-rc.1.tgz", "a-2@1.0.0-rc.1"),
+        ("cargo", "https://index.crates.io/ra/nd/rand", "rand"),
+        ("go", "https://proxy.golang.org/a.com/!b/@v/v1.0.0.zip", "a.com/B@v1.0.0"),
+        ("maven", "https://repo.maven.apache.org/maven2/a/b/c/1/c-1.pom", "a.b:c:1"),
+        ("npm", "https://example.invalid/a", None),
+    ],
+)
+def test_the_package_that_an_address_is_about(installer, url, spec):
+    assert INSTALLERS[installer].spec_at(url) == spec
+
+
+def test_a_manifest_that_cannot_be_read_is_named():
+    with pytest.raises(BadRequest, match=r"pyproject\.toml cannot be read"):
+        order_for("pip", {"pyproject.toml": 'project.dependencies = "a"'})
