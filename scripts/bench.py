@@ -13,12 +13,12 @@ import docker
 import psutil
 
 from onyx.languages.catalog import Catalog
-from scripts import real_work
+from scripts import fetching, real_work
 from scripts.chart import draw
-from scripts.client import onyx_client, onyx_over_http, server_process
+from scripts.client import onyx_client, onyx_over_http, peak_memory, server_process
 from scripts.workloads import WORKLOADS, Way, bare, docker_run, numbers, through
 
-PARTS = ["real", "one-line", "footprint"]
+PARTS = ["real", "one-line", "packages", "footprint"]
 
 
 async def sample(way: Way, name: str, pause: float) -> float:
@@ -137,9 +137,13 @@ async def growth() -> None:
             row(label, f"{elapsed * 1000:.0f}", f"{peak_memory(server) - before:.0f}")
 
 
-def peak_memory(process: psutil.Process) -> float:
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+async def packages(options: argparse.Namespace) -> None:
+    header("a project, ms", "first call", "the bare tool", "ratio", "a later call that tests")
+    async for tool, first, alone, later in fetching.rows(min(3, options.rounds)):
+        row(tool, f"{first:.0f}", f"{alone:.0f}", f"{first / alone:.2f}x", f"{later:.0f}")
+    cached, plain = await fetching.named_calls(options.rounds, options.pause)
+    print(f"\nA Python call takes {cached:.0f} ms with a cached set, and {plain:.0f} ms with none.")
+    print(f"A set of 500 MB adds {await fetching.growth_for_a_large_set():.0f} MB to the server.")
 
 
 async def footprint(directory: Path, warm: list[str]) -> None:
@@ -194,6 +198,8 @@ async def main(options: argparse.Namespace, directory: Path) -> None:
         await real(options)
     if "one-line" in options.parts:
         await one_line(options, directory)
+    if "packages" in options.parts:
+        await packages(options)
     if "footprint" in options.parts:
         await start_up(options)
         await growth()

@@ -46,3 +46,8 @@ def server_process() -> psutil.Process:
     """The one server that this process has started."""
     [server] = [child for child in psutil.Process().children() if "serve" in child.cmdline()]
     return server
+
+
+def peak_memory(process: psutil.Process) -> float:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6

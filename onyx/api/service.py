@@ -64,7 +64,7 @@ class Service:
         self._packages = PackageCache(self._backend, settings.packages)
         self._pool = Pool(self._backend, settings.pool, self.scheduler.quiet)
         sessions = Sessions(settings.sessions, settings.engine.queue)
-        self._supplier = Supplier(settings, self._backend, self._packages)
+        self._supplier = Supplier(settings, self._backend, self._packages, self._pool)
         self._leases = Leases(catalog, self._supplier, self.scheduler, self._pool, sessions)
         self._storage = Storage(settings.files.output_dir, Spool() if keep_files else None)
         self._tasks = BackgroundTasks()

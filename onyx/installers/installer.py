@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from onyx.config.schema import PackageSettings
 from onyx.installers.host import HostSetup, OwnSetup, completed
 from onyx.installers.import_table import import_table
-from onyx.installers.order import Order, Sources, Survey, Toolchain, Wish
+from onyx.installers.order import Order, Sources, Toolchain, Wish
 from onyx.model import BadRequest, Extras
 from onyx.util.scripts import read_script
 from onyx.util.words import without_passwords
@@ -124,8 +124,8 @@ class Installer(ABC):
     def order(self, wish: Wish) -> Order:
         """What the real tool is to be given, to get a project's packages."""
 
-    def survey(self, wish: Wish) -> Survey | None:
-        """For a project of which only its own code can say what it needs."""
+    def survey(self, wish: Wish) -> list[str] | None:
+        """If only the project's own code can say what it needs, the packages for asking it."""
         return None
 
     def toolchain(self, sources: Sources) -> list[Toolchain]:

@@ -121,11 +121,6 @@ class Order:
             self.left_out.append(entry)
 
 
-class Survey(NamedTuple):
-    needs: list[str]
-    """The packages that the project's code needs in order to answer."""
-
-
 class Toolchain(NamedTuple):
     """A project's wish for a version."""
 

@@ -15,7 +15,7 @@ from onyx.config.schema import PackageSettings
 from onyx.installers import python_project
 from onyx.installers.host import OwnSetup, environment, options
 from onyx.installers.installer import Installer
-from onyx.installers.order import Order, Sources, Survey, Toolchain, Wish
+from onyx.installers.order import Order, Sources, Toolchain, Wish
 from onyx.installers.python_source import imports_in, requirements_in
 from onyx.model import Extras
 
@@ -86,7 +86,7 @@ class Pip(Installer):
     def order(self, wish: Wish) -> Order:
         return python_project.order(wish)
 
-    def survey(self, wish: Wish) -> Survey | None:
+    def survey(self, wish: Wish) -> list[str] | None:
         return python_project.survey(wish.sources)
 
     def toolchain(self, sources: Sources) -> list[Toolchain]:

@@ -47,9 +47,12 @@ class PackageCache:
         mounts = (*spec.container.mounts, Mount("volume", self._settings.volume, "/packages"))
         return replace(spec, container=replace(spec.container, mounts=mounts))
 
+    def has(self, wanted: PackageSet) -> bool:
+        return self._is_fresh(wanted, self._held.get(wanted.key))
+
     async def provide(self, wanted: PackageSet, deadline: Deadline) -> Held:
         """Fetches the set unless the cache has it, and has it new enough."""
-        while not self._is_fresh(wanted, self._held.get(wanted.key)):
+        while not self.has(wanted):
             get = partial(self._get, wanted)
             await self._downloads.wait(wanted.key, str(wanted), get, deadline)
         return self._held[wanted.key]

@@ -15,6 +15,7 @@ from onyx.packages.package_set import PackageSet
 from onyx.run.declared import files_of, on_its_toolchain, wishes_of, with_orders
 from onyx.run.given_files import check_folders
 from onyx.run.needs import check_permitted, implied_packages, imports_of
+from onyx.run.pool import Pool
 from onyx.run.request import Request
 from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline, Late
@@ -31,6 +32,7 @@ class Supplier:
     settings: Settings
     backend: Backend
     packages: PackageCache
+    pool: Pool
     _failures: dict[str, tuple[float, str]] = field(default_factory=dict)
     """When and why fetching for imports failed, so that an offline host does not try every time."""
     _surveys: dict[object, tuple[bool, str]] = field(default_factory=dict)
@@ -65,7 +67,8 @@ class Supplier:
         if not self.settings.offers_packages:  # The image has all that is declared.
             request = replace(request, orders=())
         await self.backend.provide(self.spec_for(request).container, deadline)
-        if request.package_set:
+        if request.package_set and not self.packages.has(request.package_set):
+            self.pool.keep_warm(self.spec_for(request))  # It can start while they are fetched.
             await self.packages.provide(request.package_set, deadline)
         return request
 
@@ -118,13 +121,13 @@ class Supplier:
         language, sources = request.language, wish.sources
         assert language.installer
         with sources.naming_faults():
-            survey = language.installer.survey(wish)
-        if not (survey and self.settings.offers_packages):
+            needs = language.installer.survey(wish)
+        if needs is None or not self.settings.offers_packages:
             return True, ""
         digests = frozenset((path, file.digest) for path, file in sources.files.items())
         key = request.caller, request.project, language.image.label, sources.folder, digests
         if key not in self._surveys:
-            tools = PackageSet(language, language.installer.parse(survey.needs))
+            tools = PackageSet(language, language.installer.parse(needs))
             check_permitted(tools.packages, language, self.settings)
             await self.backend.provide(language.sandbox.container, deadline)
             answer = await self.packages.survey(tools, files, sources.folder, deadline)

@@ -18,6 +18,7 @@ class Git:
 
     def __init__(self, root: Path) -> None:
         self.top = next(filter(_is_repository, (root, *root.parents)), root)
+        self.is_checkout = _is_repository(self.top)
         self.prefix = "".join(f"{part}/" for part in root.relative_to(self.top).parts)
         """The root's path from the top of its repository."""
         self._texts: dict[str, tuple[str, str]] = {}

@@ -27,7 +27,7 @@ class Project:
         self._rules, self._filter = self._git, Filter(root, self._git)
         self.root, self.limits, began = root, limits, time.time_ns()
         self.top, self.prefix = self._git.top, self._git.prefix
-        self.is_checkout = lexists(self.top / ".git")
+        self.is_checkout = self._git.is_checkout
         self.spool: Spool = earlier.spool if earlier else Spool()
         settled = earlier._settled if earlier else {}
         judged = settled if earlier and earlier._git is self._git else {}

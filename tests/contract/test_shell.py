@@ -95,7 +95,7 @@ def test_a_script_that_kills_the_runtime_costs_the_variables_alone(run, language
     [
         ("bash", "go version 2>&1 | cat", False, "go"),
         ("java", "jq -n 1", True, "bash"),
-        ("python", "import subprocess\nsubprocess.run(['gcc'])", False, "c"),
+        ("python", "import subprocess\nsubprocess.run(['cmake'])", False, "c"),
         ("node", "require('child_process').execFileSync('cargo')", False, "rust"),
         ("bash", "frobnicate", False, None),
         ("python", "print('sh: line 1: gcc: command not found')", False, None),

@@ -36,15 +36,26 @@ get_maven() {
 }
 
 named() {
-  mkdir /tmp/named
+  list_jars "$@"
+  # Running JUnit's tests takes more, in the versions that go with the JUnit that was found.
+  jupiter=$(version_of junit-jupiter-api) platform=$(version_of junit-platform-commons)
+  runner=${jupiter:+org.junit.jupiter:junit-jupiter:$jupiter}
+  case " $*" in *' junit:'*) runner="$runner org.junit.vintage:junit-vintage-engine:${jupiter:-5.13.4}" ;; esac
+  [ -z "$runner" ] || list_jars $runner "$@" "org.junit.platform:junit-platform-console:${platform:-1.13.4}"
+}
+
+version_of() { sed -n "s,.*/$1/\([^/]*\)/.*,\1,p" /tmp/jars; }
+
+list_jars() {
   for spec; do
     group=${spec%%:*} artifact=$(echo "$spec" | cut -d : -f 2) version=$(echo "$spec" | cut -d : -f 3)
     [ -n "$version" ] || version=$(newest "$(echo "$group" | tr . /)/$artifact")
     [ -n "$version" ] || { echo "[ERROR] Could not find a release of $spec" >&2 && exit 1; }
     echo "<dependency><groupId>$group</groupId><artifactId>$artifact</artifactId><version>$version</version></dependency>"
-  done >/tmp/named/list
-  pom program "<dependencies>$(cat /tmp/named/list)</dependencies>" >/tmp/named/pom.xml
-  helper jars --file /tmp/named/pom.xml
+  done >/tmp/list
+  pom program "<dependencies>$(cat /tmp/list)</dependencies>" >/tmp/program.xml
+  rm -f /tmp/jars
+  helper jars --file /tmp/program.xml
 }
 
 # Maven's own RELEASE may be a beta, or a date that was once used as a version.

@@ -10,6 +10,7 @@ fetch() {
   setting 'PATH=/onyx/packages/tools/bin:$PATH'
   setting npm_config_fetch_retries=0
   from_the_registry package-lock.json npm-shrinkwrap.json yarn.lock 2>/dev/null || true
+  [ -z "$mirror" ] || ! grep -qsF "$mirror" package-lock.json || setting npm_config_allow_remote=all
   case $manager in
     npm) npm install --ignore-scripts ${project:+--force} -- "$@" ;;
     pnpm)
