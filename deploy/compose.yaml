@@ -15,10 +15,10 @@ services:
     volumes:
       - /var/run/docker.sock:/var/run/docker.sock
       - ./images.toml:/etc/onyx/images.toml:ro
+      - /tmp # Packages pass through here, and are too large for memory.
     group_add:
       - "${DOCKER_GID:?set DOCKER_GID to the group of the Docker socket}"
     read_only: true
-    tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: [no-new-privileges]
     stop_grace_period: 160s
