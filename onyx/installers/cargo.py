@@ -12,7 +12,7 @@ from typing import Any
 from onyx.config.schema import PackageSettings
 from onyx.installers.host import OwnSetup, environment
 from onyx.installers.installer import Installer
-from onyx.installers.order import Order, Wish
+from onyx.installers.order import Order, Sources, Wish
 
 _FEATURES = r"\[[\w+, -]*\]"
 _VERSIONS = r"@[\d^~<>=*][\w.^~<>=*+, -]*"
@@ -31,7 +31,9 @@ class Cargo(Installer):
     readable = r"(?:.*/)?Cargo\.(?:toml|lock)"
     exact_toolchain = "rustc -vV"
     progress = r"(?:Downloading|Downloaded|Compiling) [\w-]+ v[\d.]+"
-    error = r"error|candidate versions|(package `.*` )?depends on|\s+(unable|failed) to|  It "
+    error = (
+        r"error|candidate versions|(package `.*` )?depends on|\s+(unable|failed) to|  (?!Down)\S"
+    )
     unknown = "no matching package|failed to select a version|could not be found in registry"
     public, pages = ("https://index.crates.io/", f"{_FILES}/"), r"config\.json"
     package_url = r"(?:crates|\d|3/\w|[\w-]{2}/[\w-]{2})/([\w-]+)(?:/(\d[^/]*)/|$)"
@@ -71,7 +73,7 @@ class Cargo(Installer):
         )
 
     def order(self, wish: Wish) -> Order:
-        sources = wish.sources
+        sources = wish.sources.workspace(_members)
         order = Order(
             sources.folder, sources.copies(self.readable), is_locked="Cargo.lock" in sources
         )
@@ -105,6 +107,11 @@ class Cargo(Installer):
 
     def own_files(self, name: str) -> str:
         return rf"/{name}(\.rs|/mod\.rs)$"
+
+
+def _members(sources: Sources) -> list[str]:
+    listed = sources.toml("Cargo.toml").get("workspace", {}).get("members", ())
+    return sources.folders("Cargo.toml", listed)
 
 
 def _cargo_config() -> Any:

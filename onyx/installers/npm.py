@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from posixpath import dirname, join, normpath
+from posixpath import normpath
 
 from semantic_version import NpmSpec, Version
 
@@ -80,13 +80,12 @@ class Npm(Installer):
         return [Toolchain(name, text, partial(_accepts, text)) for name, text in wishes if text]
 
     def order(self, wish: Wish) -> Order:
-        sources, top = wish.sources, wish.sources.at("")
+        sources, top = wish.sources.workspace(_members), wish.sources.at("")
         order = Order(sources.folder, sources.copies(_FOR_TOOLS))
-        sources.json("package.json")  # Others that cannot be read may be a test's fixtures.
-        members = _members(sources)
-        for path in top.matching(r"(?:.*/)?package\.json"):
-            with suppress(ValueError, AttributeError, TypeError):
-                _add_manifest(order, top, path, is_member=path in members)
+        folders = [sources.folder, *_members(sources)]
+        for folder in folders:  # It grows on the way.
+            local = _add_manifest(order, top.at(folder), wish.overridden)
+            folders += [each for each in local if each not in folders]
         every_text = b"".join(text for path, text in order.files.items() if "lock" not in path)
         order.names |= set(
             re.findall(rf"npm:(?![\d^~])({_PACKAGE})", every_text.decode(errors="replace"))
@@ -94,17 +93,23 @@ class Npm(Installer):
         plugins = (path for path in sources.paths if ".yarn/plugins/" in path)
         order.placeholders |= dict.fromkeys(plugins, _PLUGIN)
 
-        root = sources if any(name in sources for name in _LOCKS) else top
-        package = sources.json("package.json").get("packageManager")
-        package = package or root.json("package.json").get("packageManager", "")
+        package = sources.json("package.json").get("packageManager", "")
         chosen = dict(re.findall(r"^(npm|pnpm|yarn)@(\d[\w.-]*)", package))
-        owners = [*chosen, *(tool for name, tool in _LOCKS.items() if name in root)]
+        owners = [*chosen, *(tool for name, tool in _LOCKS.items() if name in sources)]
         named = [tool for tool in ("pnpm", "yarn", "npm") if tool in wish.commands]
         manager = [*(tool for tool in named if tool in owners), *owners, *named, "npm"][0]
-        tools = {tool: chosen.get(tool) or _usual(tool, root) for tool in [*named, manager]}
-        order.is_locked = any(name in root for name in _LOCKS)
+        tools = {tool: chosen.get(tool) or _usual(tool, sources) for tool in [*named, manager]}
+        order.is_locked = any(name in sources for name in _LOCKS)
+        manager = "berry" if manager == "yarn" and tools["yarn"][0] != "1" else manager
+        # These two hide packages from a Node that they have not started, or that runs at the top.
+        is_plain = manager == "berry" and (
+            "yarn" not in named or {"node", "npm", "npx"} & wish.commands
+        )
         order.variables = {
-            "manager": "berry" if manager == "yarn" and tools["yarn"][0] != "1" else manager,
+            "manager": manager,
+            "plain": "yes"
+            if is_plain or (wish.for_program and manager in ("berry", "pnpm"))
+            else "",
             "tools": " ".join(sorted(_spec(*each) for each in tools.items() if each[1])),
         }
         return order
@@ -121,35 +126,43 @@ class Npm(Installer):
         return inside[1] if inside and inside[1] in self.providers else spec
 
 
-def _members(sources: Sources) -> set[str]:
-    """The manifests that may belong to the folder's workspace. The tool decides which do."""
-    is_workspace = "pnpm-workspace.yaml" in sources or "workspaces" in sources.json("package.json")
-    names = sources.matching(
-        r"(?!.*\bfixtures\b).*package\.json" if is_workspace else "package.json"
+def _members(sources: Sources) -> list[str]:
+    """The folders of a workspace's packages."""
+    own = sources.json("package.json").get("workspaces", [])
+    pnpms = re.search(r"(?m)^packages:(.*(?:\n(?!\w).*)*)", sources.text("pnpm-workspace.yaml"))
+    listed = re.findall(r"[\w.*!@][\w./*@-]*", re.sub("#.*", "", pnpms[1])) if pnpms else []
+    return sources.folders(
+        "package.json",
+        [*listed, *(own["packages"] if "packages" in own and isinstance(own, dict) else own)],
     )
-    return {sources.folder + name for name in names}
 
 
-def _add_manifest(order: Order, top: Sources, path: str, is_member: bool) -> None:
-    """Adds a package.json without its scripts, or what the gate would refuse."""
-    data = top.json(path)
+def _add_manifest(order: Order, sources: Sources, overridden: Mapping[str, str]) -> list[str]:
+    """Adds a package.json without its scripts, or what the gate would refuse.
+
+    Returns the folders that it depends on.
+    """
+    data, folders = sources.json("package.json"), list[str]()
     data.pop("scripts", None)
-    order.own |= {data.get("name", "")} if is_member else set()
-    for table in filter(None, map(data.get, _SECTIONS)):
-        for name, wanted in list(table.items()):
-            local = re.fullmatch(r"(?:file:|link:|(?=\.))(.*)", wanted)
-            is_lost = local and normpath(join(dirname(path), local[1], "package.json")) not in top
-            if is_lost or re.match(_ELSEWHERE, wanted):
-                del table[name]
-                if is_member:
-                    order.leave_out(name)
-            elif is_member and not re.match(r"(workspace|npm|file|link):|\.", wanted):
+    order.own.add(data.get("name", ""))
+    for section in *_SECTIONS, "overrides", "resolutions":
+        for name, wanted in list(data.get(section, {}).items()):
+            local = re.fullmatch(r"(?:file:|link:|portal:|(?=\.))(.*)", wanted := str(wanted))
+            folders += (found := sources.folders("package.json", [local[1]]) if local else [])
+            if (local and not found) or re.match(_ELSEWHERE, wanted):
+                del data[section][name]
+                order.leave_out(name)
+            elif section in _SECTIONS and not (local or re.match("(workspace|npm):", wanted)):
                 order.names.add(name)
+                data[section][name] = overridden.get(name, f"{name}@{wanted}")[len(name) + 1 :]
     commands = data.get("bin", {})
     for target in [commands] if isinstance(commands, str) else commands.values():
-        if not (place := normpath(join(dirname(path), target))).startswith(("..", "/")):
+        if not (place := normpath(sources.folder + target)).startswith(("..", "/")):
             order.placeholders[place] = b""  # No link is made to a command that is not there.
-    order.files[path] = json.dumps(data).encode()
+    # By this, the script knows a copy that a tool has made of the folder.
+    marked = data | {"onyx:folder": f"./{sources.folder}"}
+    order.files[f"{sources.folder}package.json"] = json.dumps(marked).encode()
+    return folders
 
 
 def _usual(tool: str, sources: Sources) -> str:

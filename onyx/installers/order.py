@@ -3,10 +3,13 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
+from posixpath import join, normpath
 from typing import Any, NamedTuple
 
 from onyx.model import BadRequest, File
@@ -29,18 +32,37 @@ class Sources:
     """The files that an installer may read, seen from the folder that has the manifest."""
 
     def __init__(self, files: Mapping[str, File], paths: Collection[str], folder: str = "") -> None:
-        self.files, self.paths, self.folder, self._last = files, paths, folder, ""
+        self.files, self.paths, self.folder = files, paths, folder
+        self._read = [""]  # Shared with its views of other folders.
 
     def __contains__(self, name: str) -> bool:
         return self.folder + name in self.files
 
     def at(self, folder: str) -> "Sources":
-        return Sources(self.files, self.paths, folder)
+        other = copy(self)
+        other.folder = folder
+        return other
 
     def matching(self, pattern: str) -> list[str]:
         """The names that match, in this folder or below."""
         match = re.compile(f"{re.escape(self.folder)}((?:{pattern}))").fullmatch
         return sorted(each[1] for each in map(match, self.files) if each)
+
+    def folders(self, manifest: str, wildcards: Iterable[str]) -> list[str]:
+        """The folders that have such a file and fit one of these, such as `packages/*`."""
+        patterns = [normpath(join(self.folder, each, manifest)) for each in wildcards]
+        return sorted(
+            path.removesuffix(manifest)
+            for path in self.files
+            for each in patterns
+            if fnmatchcase(path, each) and ("**" in each or path.count("/") == each.count("/"))
+        )
+
+    def workspace(self, members: Callable[["Sources"], list[str]]) -> "Sources":
+        """The folder above this one that has it among its members, or else this one."""
+        above = (self.at(self.folder[:end]) for end in range(len(self.folder)))
+        roots = (each for each in above if each.folder[-1:] in ("", "/"))
+        return next((each for each in roots if self.folder in members(each)), self)
 
     def copies(self, pattern: str) -> dict[str, bytes]:
         """The files of the whole workspace whose paths end like this."""
@@ -51,8 +73,8 @@ class Sources:
         """Nothing if there is no such file. PowerShell's `pip freeze >` writes UTF-16."""
         if name not in self:
             return ""
-        self._last = self.folder + name
-        content = self.files[self._last].read()
+        self._read[0] = self.folder + name
+        content = self.files[self.folder + name].read()
         wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
         return content.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n")
 
@@ -71,7 +93,7 @@ class Sources:
             cause = (
                 str(error)[:300] if isinstance(error, ValueError) else "a value has a wrong form"
             )
-            raise BadRequest(f"{self._last} cannot be read: {cause.rstrip('.')}.") from None
+            raise BadRequest(f"{self._read[0]} cannot be read: {cause.rstrip('.')}.") from None
 
 
 @dataclass(frozen=True)
@@ -82,8 +104,8 @@ class Wish:
     for_program: bool = False
     """Whether code that Onyx itself builds or runs is to use them."""
     extras: Sequence[str] = ()
-    overridden: Collection[str] = ()
-    """The packages that the call names with a version."""
+    overridden: Mapping[str, str] = field(default_factory=dict)
+    """The packages that the call names with a version, and how it names them."""
     surveyed: str = ""
     """What the installer's `survey` step printed."""
 
@@ -111,6 +133,8 @@ class Order:
 
     names: set[str] = field(default_factory=set)
     """The packages that it asks for, as `allow` sees them."""
+    versioned: dict[str, str] = field(default_factory=dict)
+    """Those for which the image's own version will not simply do, with what is asked."""
     own: set[str] = field(default_factory=set)
     """The project's own packages, for which no registry's copy may stand in."""
     is_locked: bool = False

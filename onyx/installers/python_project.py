@@ -7,9 +7,8 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from pathlib import PurePosixPath
-from posixpath import normpath
 from typing import Any
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -71,9 +70,11 @@ def _accepts(wanted: str, version: str) -> bool:
 
 
 def order(wish: Wish) -> Order:
-    sources, surveyed = wish.sources, json.loads(wish.surveyed or "{}")
+    sources, surveyed = wish.sources.workspace(_members), json.loads(wish.surveyed or "{}")
+    wish = replace(wish, sources=sources)
     data = sources.toml("pyproject.toml")
-    projects = [data, *map(sources.toml, _members(sources, _tool(data, "uv")))]
+    members = [sources.at(folder).toml("pyproject.toml") for folder in _members(sources)]
+    projects = [data, *members]
     tables = (table for each in projects for table in (each.get("project"), _tool(each, "poetry")))
     own = {table.get("name") for table in (*tables, surveyed) if table}
     order = Order(sources.folder, own=set(map(canonicalize_name, filter(None, own))))
@@ -91,7 +92,10 @@ def order(wish: Wish) -> Order:
         place = f"{_BEFORE_A_FILE}(?:{re.escape(sources.folder)})?{re.escape(path)}"
         if re.fullmatch(_REQUIREMENTS, path) or re.search(place, wish.script):
             found.add_file(path)
-    for spec in _read_by_tools(projects, sources, tools):
+    local = [sources.at(folder).toml("pyproject.toml") for folder in sorted(found.local_folders)]
+    for each in *members, *local:
+        found.add(each.get("project", {}).get("dependencies", ()))
+    for spec in _read_by_tools(projects, wish):
         found.admit(spec)
 
     # uv does not build a project that names no backend.
@@ -100,7 +104,10 @@ def order(wish: Wish) -> Order:
         for each in projects
         if "build-system" in each or ("project" in each and "uv" not in tools)
     ]
-    builds = [*map(_backend, built), *([_backend(data) + surveyed["build"]] if surveyed else [])]
+    builds = [
+        *map(_backend, built + local),
+        *([_backend(data) + surveyed["build"]] if surveyed else []),
+    ]
     for number, needs in enumerate(sorted(set(map(tuple, builds)))):
         found.lists[f"build-{number}"] = list(filter(found.admit, needs))
     for name, lines in found.lists.items():
@@ -108,13 +115,14 @@ def order(wish: Wish) -> Order:
 
     locks = [tool for tool in TOOLS if f"{tool}.lock" in sources]
     lockers = [tool for tool in locks if tool in tools] + locks
-    lockers += ["uv"] if projects[1:] else []
+    lockers += ["uv"] if members else []
     lockers += ["poetry"] if {"dependencies", "group"} & _tool(data, "poetry").keys() else []
     if tools or lockers:
         order.files |= sources.copies(_FOR_TOOLS)
-        described = filter(re.compile(_DESCRIBES).fullmatch, sources.paths)
+        stated = tuple(re.findall(r"'([\w/-]+\.(?:py|md|rst))'", repr(projects)))
+        described = (p for p in sources.paths if re.fullmatch(_DESCRIBES, p) or p.endswith(stated))
         order.placeholders = dict.fromkeys(described, b'__version__ = "0.0.0"\n')
-    order.is_locked = bool(locks or found.lists["locked"])
+    order.is_locked = bool(locks or (found.lists["locked"] and not found.lists["wanted"]))
     extras = data.get("project", {}).get("optional-dependencies") or _tool(data, "poetry").get(
         "extras", ()
     )
@@ -134,7 +142,7 @@ def order(wish: Wish) -> Order:
 
 def _wanted(wish: Wish, groups: list[str]) -> list[str]:
     """The extras or groups that are for tests, or that the call or its script names."""
-    named = set(map(canonicalize_name, wish.extras))
+    named = set(map(canonicalize_name, [*wish.extras, *_toxs("extras|dependency_groups", wish)]))
     for listed in re.findall(rf"{_BEFORE_A_GROUP}([\w,.-]++)", wish.script):
         named |= set(map(canonicalize_name, listed.split(",")))
     return [
@@ -159,17 +167,33 @@ def _add_project(found: Requirements, wish: Wish, data: Any, surveyed: Any) -> N
     found.add_extras(["", *_wanted(wish, list(found.extras))])
 
 
-def _read_by_tools(projects: list[Any], sources: Sources, tools: list[str]) -> Iterator[str]:
+def _read_by_tools(projects: list[Any], wish: Wish) -> Iterator[str]:
     """What a tool finds in its own tables. Onyx needs those names only for `allow`."""
-    for member in projects[1:]:
-        yield from member.get("project", {}).get("dependencies", ())
+    for data in projects if _tool(projects[0], "uv") else ():
+        usual = _tool(data, "uv").get("default-groups", ["dev"])
+        groups = (
+            listed
+            for name, listed in data.get("dependency-groups", {}).items()
+            if usual == "all" or name in usual
+        )
+        yield from (spec for listed in groups for spec in listed if isinstance(spec, str))
     poetry = _tool(projects[0], "poetry")
     for table in poetry, *poetry.get("group", {}).values():
-        yield from {*table.get("dependencies", ()), *table.get("dev-dependencies", ())} - {"python"}
-    text = (
-        "".join(map(sources.text, ("tox.ini", "tox.toml", "setup.cfg"))) if "tox" in tools else ""
+        for name, wanted in (
+            table.get("dependencies", {}) | table.get("dev-dependencies", {})
+        ).items():
+            yield from [] if name == "python" else [name if wanted == "*" else f"{name}>=0"]
+    yield from _toxs("deps|requires", wish)
+
+
+def _toxs(keys: str, wish: Wish) -> Iterator[str]:
+    """The names that tox's settings list under these keys, if the script runs tox."""
+    files = ("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml") if "tox" in wish.commands else ()
+    text = "\n".join(map(wish.sources.text, files))
+    settings = "".join(
+        re.findall(r"(?m)^\[(?:tox|testenv|env|tool\.tox).*\n(?:(?!\[(?!tox|testenv)).*\n?)*", text)
     )
-    for block in re.findall(r"(?m)^(?:deps|requires) *=(.*(?:\n[ \t].*)*)", text):
+    for block in re.findall(rf"(?m)^(?:{keys}) *=(.*(?:\n[ \t].*)*)", settings):
         yield from re.findall(r"""(?m)(?:^|["'])[ \t]*(?:\S{1,99}: +)?([A-Za-z][\w.-]*)""", block)
 
 
@@ -177,13 +201,12 @@ def _tool(data: Any, name: str) -> Any:
     return data.get("tool", {}).get(name, {})
 
 
-def _members(sources: Sources, uv: Any) -> list[str]:
-    """The manifests of the other packages that uv takes from the project's own tree."""
+def _members(sources: Sources) -> list[str]:
+    """The folders of the other packages that uv takes from the project's own tree."""
+    uv = _tool(sources.toml("pyproject.toml"), "uv")
     places = [each.get("path") for each in uv.get("sources", {}).values() if isinstance(each, dict)]
-    folders = filter(None, [*uv.get("workspace", {}).get("members", ()), *places])
-    patterns = [normpath(f"{folder}/pyproject.toml") for folder in folders]
-    found = sources.matching(r".+/pyproject\.toml")
-    return [path for path in found if any(map(PurePosixPath(path).match, patterns))]
+    listed = [*uv.get("workspace", {}).get("members", ()), *filter(None, places)]
+    return [each for each in sources.folders("pyproject.toml", listed) if each != sources.folder]
 
 
 def _backend(data: Any) -> list[str]:

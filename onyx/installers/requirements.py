@@ -10,6 +10,8 @@ from packaging.utils import canonicalize_name
 
 from onyx.installers.order import Order, Wish
 
+_LOCAL = r"(?:-e *|--editable[ =]*|(?=\.))([\w./-]+)(?:\[.*])?"
+
 
 class Requirements:
     """Notes each name in the order, and leaves out what the gate would refuse."""
@@ -19,6 +21,7 @@ class Requirements:
         self._wish, self._order = wish, order
         self._elsewhere, self._files_read = set(map(canonicalize_name, elsewhere)), set[str]()
         self.lists: dict[str, list[str]] = {"wanted": [], "locked": [], "constraints": []}
+        self.local_folders: set[str] = set()
         self.extras: dict[str, list[str]] = {}
         """The project's own, until they are asked for."""
 
@@ -51,11 +54,21 @@ class Requirements:
                 self.add_file(place, constrains=constrains or bool(other[1]))
             elif own := re.fullmatch(r"(?:-e *|--editable[ =]*)?\.[./]*(?:\[(.*)])?", line):
                 self.add_extras(re.findall(r"[\w.-]+", own[1] or ""))
+            elif (local := re.fullmatch(_LOCAL, line)) and self._add_local(local[1]):
+                continue
             elif not constrains:
                 self.add([line])
             elif name := re.match(r"\w[\w.-]*+(?= *[=<>~!])", line):
                 is_overridden = canonicalize_name(name[0]) in self._wish.overridden
                 self.lists["constraints"] += [] if is_overridden else [line.partition("--hash")[0]]
+
+    def _add_local(self, folder: str) -> bool:
+        """Notes a package in the project's own tree, if there is one in that folder."""
+        found = [
+            self._wish.sources.folders(name, [folder]) for name in ("pyproject.toml", "setup.py")
+        ]
+        self.local_folders.update(*found)
+        return any(found)
 
     def add_pylock(self, lock: Any) -> None:
         for entry in lock.get("packages", ()):
@@ -78,6 +91,8 @@ class Requirements:
             self._order.leave_out(name)
         else:
             self._order.names.add(name)
+            if wanted.specifier:
+                self._order.versioned[name] = f"{name}{wanted.specifier}"
             return name
         return None
 

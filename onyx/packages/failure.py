@@ -15,7 +15,7 @@ _WRONG_HASH = (
 )
 _BY_URL = (
     r"EALLOW(REMOTE|GIT)|git (ls-remote|clone|fetch)|transport '\w+' not allowed"
-    r"|\w ?@ [\w+]+://|not also hosted"
+    r"|\w ?@ (?!file)[\w+]+://|not also hosted"
 )
 
 
@@ -36,4 +36,4 @@ def failure(installer: Installer, said: str, refused: Sequence[str]) -> OnyxErro
         )
     if re.search(installer.unknown, said):
         return BadRequest(f"no such package or version.\n{details}")
-    return BadRequest(f"{installer.name} failed.\n{details}")
+    return BadRequest(f"the package manager failed.\n{details}")

@@ -31,7 +31,7 @@ prepare() {
   what=$1
   shift
   "$@" >/tmp/.said 2>&1 ||
-    warn "$what failed: $(grep -iE 'error|fail' /tmp/.said | grep -v 'log of this' | head -n 3 | tr -s '\n ' ' ')"
+    warn "$what failed: $({ grep -iE 'error|fail|cause' /tmp/.said || tail -n 3 /tmp/.said; } | grep -v 'log of this' | head -n 3 | tr -s '\n ' ' ')"
 }
 
 # setting NAME=VALUE: a variable for these steps and for a call's scripts. The value is shell text.

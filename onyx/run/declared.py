@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 from onyx.installers.installer import Installer
 from onyx.installers.order import Order, Sources, Wish, commands_in
@@ -64,7 +65,7 @@ def wishes_of(request: Request, files: Mapping[str, File]) -> list[Wish]:
         _check_manifest(installer, readable, name)
         later = (each for each in names[names.index(name) :] if not is_folder(each))
         overridden = {
-            each
+            each: request.all_packages[each]
             for each in [*later, *request.language.packages]
             if request.all_packages[each] != installer.usual(each)
         }
@@ -86,6 +87,12 @@ def with_orders(request: Request, wishes: list[Wish]) -> Request:
             del packages[name]
     left_out = short_list([each for order in orders for each in order.left_out], 20)
     warnings = [f"Declared, but not fetched: {left_out}."] if left_out else []
+    asked = sorted({pair for order in orders for pair in order.versioned.items()})
+    if differing := [name for (name, _), (other, _) in pairwise(asked) if name == other]:
+        names = short_list(differing)
+        warnings.append(
+            f"The folders differ on {names}. Outside a virtual environment, the last wins."
+        )
     return replace(
         request, packages=packages, orders=tuple(orders), warnings=(*request.warnings, *warnings)
     )

@@ -185,4 +185,8 @@ class Supplier:
 
 
 def _declared(request: Request) -> dict[str, str]:
-    return {name: name for order in request.orders for name in sorted(order.names)}
+    return {
+        name: order.versioned.get(name, name)
+        for order in request.orders
+        for name in sorted(order.names)
+    }

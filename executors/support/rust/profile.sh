@@ -9,7 +9,8 @@ if [ -d /onyx/packages/registry ]; then
   export CARGO_HOME=/onyx/cargo
   if [ "$(readlink $CARGO_HOME/.set)" != "$(readlink /onyx/packages)" ]; then
     rm -rf $CARGO_HOME/registry && mkdir -p $CARGO_HOME/registry
-    cp -rs /onyx/packages/registry/index /onyx/packages/registry/cache $CARGO_HOME/registry
+    cp -r /onyx/packages/registry/index $CARGO_HOME/registry
+    cp -rs /onyx/packages/registry/cache $CARGO_HOME/registry
     for index in /onyx/packages/registry/src/*; do
       mkdir -p "$CARGO_HOME/registry/src/${index##*/}" && ln -s "$index"/* "$CARGO_HOME/registry/src/${index##*/}"
     done

@@ -2,10 +2,13 @@
 # A script gets Cargo's home, and its target folder with the dependencies compiled. A program gets
 # compiled/flags, with which rustc links it.
 export CARGO_HOME=/onyx/cargo CARGO_NET_RETRY=0 CARGO_NET_GIT_FETCH_WITH_CLI=true GIT_ALLOW_PROTOCOL=none
+[ -n "$project" ] || export CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback
 export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=0
 [ -n "$project" ] || program=yes script=''
 
 fetch() {
+  # A manifest may come with no source but the call's program.
+  [ -z "$program" ] || [ -d src ] || { mkdir src && echo 'fn main() {}' >src/main.rs; }
   [ -z "$project" ] || cargo fetch
   [ $# = 0 ] || add "$@"
   needs_build
@@ -13,7 +16,7 @@ fetch() {
 
 add() {
   grep -qs '^\[package\]' Cargo.toml || {
-    printf '\n[package]\nname = "onyx-program"\nversion = "0.0.0"\nedition = "2021"\nresolver = "3"\n' >>Cargo.toml
+    printf '\n[package]\nname = "onyx-program"\nversion = "0.0.0"\nedition = "2021"\n' >>Cargo.toml
     mkdir -p src && echo 'fn main() {}' >src/main.rs
   }
   for spec; do

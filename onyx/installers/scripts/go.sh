@@ -12,9 +12,10 @@ fetch() {
       [ -z "$version" ] || { [ -s go.sum ] && ! grep -qF "$module $version h1:" go.sum; } || echo "$module"
     done | xargs -r go mod download || true
   }
+  [ -f go.mod ] || cd "$(go list -m -f '{{.Dir}}' | head -n 1)"
   [ $# = 0 ] || go get -- $(printf '%s\n' "$@" | sed -E 's,(@|$),/...\1,')
   mkdir -p $GOMODCACHE/cache/download
-  [ ! -f go.mod ] || { touch go.sum && cp go.mod go.sum $set; }
+  touch go.sum && cp go.mod go.sum $set
   [ -z "$program" ] || needs_build
 }
 
@@ -27,6 +28,7 @@ build() {
   wanted=$(printf '%s\n' "$@" | sed 's/@.*//' && go list -m -f '{{if not (or .Main .Indirect)}}{{.Path}}{{end}}' all)
   go list -e -f '{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}' $(echo "$wanted" | sed -n 's,.$,&/...,p') |
     grep -Ev '/(internal|examples?|cmd)(/|$)' | timeout 60 xargs -r go build || true
+  [ ! -f go.mod ] || cp go.mod go.sum $set
   mkdir -p $set/compiled
   (cd "$GOCACHE" && find . -type f -name '*-[ad]' | tar -cT -) | tar -xC $set/compiled
 }

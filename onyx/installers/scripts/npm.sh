@@ -12,21 +12,25 @@ fetch() {
   from_the_registry package-lock.json npm-shrinkwrap.json yarn.lock 2>/dev/null || true
   [ -z "$mirror" ] || ! grep -qsF "$mirror" package-lock.json || setting npm_config_allow_remote=all
   case $manager in
-    npm) npm install --ignore-scripts ${project:+--force} -- "$@" ;;
+    npm)
+      add='npm install --ignore-scripts --force'
+      [ -z "$project" ] || $add
+      ;;
     pnpm)
       setting npm_config_store_dir=/tmp/.pnpm-store
       setting pnpm_config_store_dir=/tmp/.pnpm-store
+      add='pnpm add --ignore-scripts --ignore-pnpmfile --ignore-workspace-root-check'
       # Unless it is frozen, pnpm takes a wrong hash as a reason to make a new lock.
       if ! pnpm install --ignore-scripts --ignore-pnpmfile --frozen-lockfile >/tmp/said 2>&1; then
         ! grep INTEGRITY /tmp/said || exit 1
         pnpm install --ignore-scripts --ignore-pnpmfile --no-frozen-lockfile
       fi
-      [ $# = 0 ] || pnpm add --ignore-scripts --ignore-pnpmfile --ignore-workspace-root-check -- "$@"
+      [ -z "$plain" ] || echo "$PWD/node_modules/.pnpm/node_modules" >/tmp/at-the-top
       ;;
     yarn)
       setting YARN_IGNORE_ENGINES=1
+      add='yarn add --ignore-scripts --non-interactive --ignore-workspace-root-check'
       yarn install --ignore-scripts --non-interactive
-      [ $# = 0 ] || yarn add --ignore-scripts --non-interactive --ignore-workspace-root-check -- "$@"
       # The scripts are about to run, so a call's `yarn install` need not begin anew for them.
       sed -i -zE 's/"ignoreScripts",|,?\s*"ignoreScripts"//' node_modules/.yarn-integrity || true
       ;;
@@ -34,12 +38,22 @@ fetch() {
       setting YARN_IGNORE_PATH=1
       setting YARN_ENABLE_GLOBAL_CACHE=false
       setting YARN_ENABLE_TELEMETRY=false
+      [ -z "$plain" ] || setting YARN_NODE_LINKER=node-modules
+      add='yarn add --mode=skip-build'
       yarn install --mode=skip-build
-      [ $# = 0 ] || yarn add --mode=skip-build -- "$@"
       needs_build
       ;;
   esac
+  # A name with no version is content with the project's.
+  for spec; do
+    shift
+    [ -e "node_modules/$spec" ] || [ -e "node_modules/.pnpm/node_modules/$spec" ] || set -- "$@" "$spec"
+  done
+  [ -n "$project" ] || add=${add% --force}
+  [ $# = 0 ] || $add -- "$@"
   [ -z "$(with_scripts)" ] || needs_build
+  # From the workspace's top, Node finds the packages of a folder below only in the set.
+  [ "$PWD" = /workspace ] || echo "$PWD/node_modules" >>/tmp/at-the-top
 }
 
 # A lock may have been made with some other mirror. Its hashes hold wherever the files come from.
@@ -77,35 +91,50 @@ finish() {
   ln -s node_modules/.bin $set/bin
   [ -f /onyx/out/project ] || { mkdir -p node_modules && mv node_modules $set && return; }
   find . \( -name node_modules -o -name '.pnp.*' -o -path '*/.yarn/cache' -o -path '*/.yarn/unplugged' \
-    -o -name install-state.gz -o -name yarn.lock -o -name pnpm-lock.yaml \) -prune -print >$set/lent
+    -o -name install-state.gz \) -prune -print >$set/lent
+  find . -name node_modules -prune -o -name yarn.lock -exec grep -l ^__metadata {} + >>$set/lent || true
+  # pnpm and Yarn copy a folder that is a dependency, and here it had only its manifest.
+  grep -rso --include=package.json '"onyx:folder": "[^"]*' . | grep /node_modules/ | sed 's,/package.json:.*",|,' >$set/copied
   mkdir $set/tree
   tar -cT $set/lent | tar -xC $set/tree
   # By this date a listing of the workspace knows to pass over them.
   find $set/tree -path '*/node_modules/*' -exec touch -h -d @499162500 {} +
   du -sk $set/tree | cut -f 1 >$set/size
-  first=$(grep node_modules $set/lent | awk '{ print length, $0 }' | sort -n | sed 's/^[0-9]* //; q')
-  # From the workspace's top, Node finds those of a folder below only here.
-  [ "${first:-./node_modules}" = ./node_modules ] || ln -s "tree/$first" $set/node_modules
+  [ ! -f /tmp/at-the-top ] || ln -s "$(sed 's,^/workspace,tree,; q' /tmp/at-the-top)" $set/node_modules
 }
 
 lend() {
-  [ ! -f /onyx/lent ] || tr '\n' '\0' </onyx/lent | xargs -0 rm -rf
-  : >/onyx/lent
+  touch /onyx/lent
   if [ ! -d $set/tree ]; then
-    [ -e node_modules ] || { ln -sfT $set/node_modules node_modules && echo node_modules >/onyx/lent; }
+    [ -e node_modules ] || ln -sfT $set/node_modules node_modules
     return
   fi
+  [ "$(readlink node_modules)" != $set/node_modules ] || rm node_modules
+  while read -r path; do take_back "$path"; done <$set/lent
   room=$(($(df -k . | awk 'END { print $4 }') * 2 / 3))
   while read -r path; do
-    [ -d "${path%/*}" ] || mkdir -p "${path%/*}"
-    [ -e "$path" ] || echo "$path" >>/onyx/lent
+    mkdir -p "${path%/*}"
+    [ -e "$path" ] || echo "$path $([ ! -f "$set/tree/$path" ] || cksum <"$set/tree/$path")" >>/onyx/lent
     if [ "$(cat $set/size)" -le $room ] || [ ! -d "$set/tree/$path" ]; then
-      cp -an "$set/tree/$path" "${path%/*}" 2>/dev/null || true
+      cp -an "$set/tree/$path" "${path%/*}" || true
     else
-      link_packages "$set/tree/$path" "$path" 2>/dev/null
+      link_packages "$set/tree/$path" "$path"
     fi
-    touch -c "$path/.package-lock.json" 2>/dev/null || true # npm trusts it only if it is the newest.
-  done <$set/lent
+    touch -c "$path/.package-lock.json" || true # npm trusts it only if it is the newest.
+  done <$set/lent 2>/dev/null
+  while IFS='|' read -r copy folder; do
+    tar -cC "$folder" --exclude=node_modules . | tar -xC "$copy" || true
+  done <$set/copied 2>/dev/null
+}
+
+# take_back PATH: clears away what an earlier set left there, and nothing of the session's own.
+take_back() {
+  if [ -d "$1" ] && grep -qF "$1 " /onyx/lent; then
+    for entry in "$set/tree/$1"/* "$set/tree/$1"/.[!.]*; do rm -rf "${1:?}/${entry##*/}"; done
+    find "$1" -mindepth 1 \( -type d -empty -o ! -type d ! -newermt @499162500 \) -delete
+  elif [ -f "$1" ] && grep -qxF "$1 $(cksum <"$1")" /onyx/lent; then
+    rm "$1"
+  fi
 }
 
 # link_packages FROM TO: for a tree that would fill the workspace. Each package stays read-only.

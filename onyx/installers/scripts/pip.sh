@@ -9,7 +9,7 @@ export GIT_ALLOW_PROTOCOL=none
 PATH=$set/bin:$PATH:/tmp/uv/bin
 
 pip() { python3 -m pip "$@"; }
-install() { pip install --user --no-warn-conflicts --no-warn-script-location "$@"; }
+install() { pip install --user --no-compile --no-warn-conflicts --no-warn-script-location "$@"; }
 download() { pip download --dest=/tmp/downloads "$@"; }
 
 # with_all COMMAND SPEC...: gives a command of pip's all that is wanted. What has hashes has to
@@ -58,6 +58,7 @@ finish() {
   done
   [ ! -d $PYTHONUSERBASE/bin ] || cp -alf $PYTHONUSERBASE/bin $set
   find $PYTHONUSERBASE/lib -mindepth 3 -maxdepth 3 -exec cp -alft $set {} +
+  python3 -m compileall -qq -j2 -x '/(tests|\.tools)/' $set || true # pip would use one CPU for it.
 }
 
 prepare_tools() {
@@ -71,10 +72,8 @@ prepare_tools() {
     [ -z "$index" ] || setting "UV_DEFAULT_INDEX='$index'"
   fi
   for tool in $(printf '%s\n' $tools $locker | sort -u); do get_tool $tool; done
-  [ -z "$locker" ] || {
-    "export_$locker" >/tmp/exported.txt
-    without_the_unwanted </tmp/exported.txt >.onyx/locked.txt
-  }
+  sed -i '/^required-version *=/d' pyproject.toml uv.toml 2>/dev/null || true # Only the image's uv is there.
+  [ -z "$locker" ] || prepare "The versions may not be the locked ones: $locker" export_lock
   for list in .onyx/build-*.txt; do
     [ -f "$list" ] || break
     if among uv "$tools"; then prepare 'Getting the build backend' uv_download -r "$list"; fi
@@ -100,13 +99,18 @@ get_tool() {
 
 each() { for word in $2; do echo "$1=$word"; done; }
 
+export_lock() { "export_$locker" >/tmp/exported.txt && without_the_unwanted </tmp/exported.txt >.onyx/locked.txt; }
+
 export_uv() {
-  uv lock >&2 || [ -f uv.lock ]
+  uv lock >&2 || [ -f uv.lock ] || return
   uv export --frozen --all-packages --no-emit-local $(each --group "$groups") $(each --extra "$extras")
 }
 
 export_poetry() {
-  poetry check --lock >/dev/null 2>&1 || poetry lock >&2
+  # The call goes ahead on this Python, with a warning, even if the project asks for another.
+  ! poetry run true 2>&1 | grep -q 'compatible version' ||
+    sed -i -E "s/^((requires-)?python *= *)[\"'].*/\1\"==$UV_PYTHON.*\"/" pyproject.toml
+  poetry check --lock >/dev/null 2>&1 || poetry lock >&2 || return
   ! grep -q '^\[tool.poetry.dev-dependencies' pyproject.toml || groups="$groups dev"
   poetry export --without-urls $(each --with "$groups") $(each --extras "$extras")
 }

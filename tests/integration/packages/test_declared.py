@@ -234,6 +234,65 @@ def test_a_node_session_gets_what_is_added_to_its_manifest(start):
     assert server.run("node", "console.log(require('beta').seen)", session="s").stdout == "42\n"
 
 
+def test_a_new_set_replaces_the_old_ones_packages_and_none_of_the_sessions_files(start, index):
+    index.npm("alpha", "2.0.0")
+    server, code = (
+        start(),
+        "ls node_modules | xargs; node -p 'require(`alpha/package.json`).version'",
+    )
+    files = {"package.json": json.dumps({"dependencies": {"alpha": "1", "beta": "1"}})}
+    run(server, "node", "mkdir node_modules/made && touch node_modules/made/a", files, session="s")
+    files = {
+        "package.json": json.dumps({"dependencies": {"alpha": "2"}}),
+        "node_modules/given/a": "",
+    }
+    assert run(server, "node", code, files, session="s").stdout == "alpha given made\n2.0.0\n"
+
+
+def test_an_import_leaves_a_projects_version_alone_and_a_named_one_reaches_its_members(
+    start, index
+):
+    for name in "dayjs", "alpha":
+        index.npm(name, "1.0.0")
+        index.npm(name, "2.0.0")
+    index.npm("user", dependencies={"dayjs": "1"})
+    files = {
+        "package.json": json.dumps({"workspaces": ["part"], "dependencies": {"user": "1"}}),
+        "part/package.json": json.dumps({"name": "part", "dependencies": {"alpha": "1"}}),
+        "part/index.js": "module.exports = require('alpha/package.json').version",
+    }
+    code = "console.log(require('dayjs/package.json').version, require('part'))"
+    assert (
+        start().run("node", code, files=files, packages=[".", "alpha@2"]).stdout == "1.0.0 2.0.0\n"
+    )
+
+
+@pytest.mark.online
+@pytest.mark.parametrize("manager", ["pnpm", "yarn-1", "yarn-4"])
+def test_a_program_finds_a_members_packages_and_a_local_one(start, index, manager):
+    package = MANAGERS[manager][0]
+    index.borrow(package.replace("yarn@4", "@yarnpkg/cli-dist@4"))
+    manifest = {"private": True, "workspaces": ["part"], "dependencies": {"lib": "file:./lib"}}
+    files = {
+        "package.json": json.dumps(manifest | {"packageManager": package}),
+        "pnpm-workspace.yaml": "packages:\n  - part",
+        "part/package.json": json.dumps(
+            {"name": "part", "version": "1.0.0", "dependencies": {"alpha": "1"}}
+        ),
+        "lib/package.json": json.dumps({"name": "lib", "version": "1.0.0"}),
+        "lib/index.js": "module.exports = 42",
+    }
+    code = "console.log(require('alpha').name, require('lib'))"
+    reply = start().run("node", code, files=files, packages=["."])
+    assert reply.stdout == "alpha 42\n", reply
+
+
+def test_a_pin_of_one_of_the_images_packages_needs_the_operators_word(start):
+    server = start("enabled = false")
+    assert run(server, "python", "true", {"requirements.txt": "numpy"}).status == "ok"
+    assert "switched off" in run(server, "python", "true", {"requirements.txt": "numpy==1"}).text
+
+
 def test_a_tree_too_large_to_copy_is_linked(start, index):
     index.npm("huge", sources={"padding": random.Random(0).randbytes(2**23).hex()})
     files = {"package.json": json.dumps({"dependencies": {"huge": "1"}})}

@@ -9,8 +9,10 @@ from onyx.installers.order import Sources, Wish, commands_in
 from onyx.model import BadRequest, File
 
 
-def order_for(installer, files, encode=str.encode, **wish):
-    sources = Sources({path: File(encode(text)) for path, text in files.items()}, files.keys())
+def order_for(installer, files, encode=str.encode, folder="", **wish):
+    sources = Sources(
+        {path: File(encode(text)) for path, text in files.items()}, files.keys(), folder
+    )
     with sources.naming_faults():
         return INSTALLERS[installer].order(Wish(sources, **wish))
 
@@ -61,7 +63,7 @@ def test_requirements_files_as_they_are_saved(encoding):
 
 def test_a_named_version_replaces_the_declared_and_the_locked():
     files = {"requirements.txt": "a==1 --hash=sha256:00\nb\n-c c.txt", "c.txt": "a<2"}
-    order = order_for("pip", files, overridden={"a"})
+    order = order_for("pip", files, overridden={"a": "a==2"})
     assert [listed(order, name) for name in ("locked", "wanted", "constraints")] == [[], ["b"], []]
 
 
@@ -98,7 +100,7 @@ def test_nodes_manager_is_the_locks_and_a_script_gets_those_that_it_names(
     files, script, manager, tools
 ):
     order = order_for("npm", {"package.json": "{}", **files}, script=script)
-    assert order.variables == {"manager": manager, "tools": tools}
+    assert (order.variables["manager"], order.variables["tools"]) == (manager, tools)
 
 
 @pytest.mark.parametrize(
@@ -144,3 +146,27 @@ def test_the_package_that_an_address_is_about(installer, url, spec):
 def test_a_manifest_that_cannot_be_read_is_named():
     with pytest.raises(BadRequest, match=r"pyproject\.toml cannot be read"):
         order_for("pip", {"pyproject.toml": 'project.dependencies = "a"'})
+
+
+@pytest.mark.parametrize(
+    ("installer", "files"),
+    [
+        ("npm", {"package.json": '{"workspaces": ["parts/*"], "dependencies": {"a": "1", "lib": "file:lib"}}', "lib/package.json": '{"dependencies": {"b": "1"}}', "parts/one/package.json": "{}", "examples/package.json": '{"dependencies": {"no": "1"}}'}),
+        ("cargo", {"Cargo.toml": 'workspace = { members = ["parts/*"], dependencies.a = "1" }', "parts/one/Cargo.toml": 'dependencies = { a.workspace = true, b = "1" }'}),
+        ("pip", {"pyproject.toml": 'tool.uv.workspace.members = ["parts/*"]', "parts/one/pyproject.toml": 'project = { name = "one", dependencies = ["a", "two"] }\ndependency-groups.dev = ["b"]', "parts/two/pyproject.toml": 'project.name = "two"'}),
+    ],
+)  # fmt: skip
+def test_a_member_of_a_workspace_stands_for_the_whole(installer, files):
+    order = order_for(installer, files, folder="parts/one/", script="uv sync")
+    assert (order.folder, order.names - order.own) == ("", {"a", "b"})
+
+
+def test_toxs_extras_and_a_local_packages_needs_are_wanted():
+    files = {
+        "pyproject.toml": 'project.optional-dependencies.checks = ["a"]\nbuild-system.requires = ["e"]',
+        "tox.ini": "[testenv]\nextras =\n  checks\ndeps = b",
+        "requirements.txt": "-e ./lib",
+        "lib/pyproject.toml": 'project.dependencies = ["c"]\nbuild-system.requires = ["d"]',
+    }
+    order = order_for("pip", files, script="tox")
+    assert (listed(order, "wanted"), order.names, order.left_out) == (["a", "c"], {*"abcde"}, [])
