@@ -98,12 +98,9 @@ def order(wish: Wish) -> Order:
     for spec in _read_by_tools(projects, wish):
         found.admit(spec)
 
-    # uv does not build a project that names no backend.
-    built = [
-        each
-        for each in projects
-        if "build-system" in each or ("project" in each and "uv" not in tools)
-    ]
+    # uv does not build a workspace's top if that names no backend.
+    is_built = "build-system" in data or ("project" in data and "uv" not in tools)
+    built = projects if is_built else members
     builds = [
         *map(_backend, built + local),
         *([_backend(data) + surveyed["build"]] if surveyed else []),
