@@ -13,7 +13,7 @@ fi
 # `go get` and `go mod tidy` work offline.
 if [ -d /onyx/packages/modules ]; then
   export GOMODCACHE=/onyx/go-modules GOPROXY="${GOPROXY:-file:///onyx/packages/modules/cache/download}" GOSUMDB=off
-  [ -f go.work ] || [ -d vendor ] || export GOFLAGS=-mod=mod
+  [ -f go.work ] || [ -d vendor ] || ! grep -qs ^require /onyx/packages/go.mod || export GOFLAGS=-mod=mod
   if [ "$(readlink $GOMODCACHE/.set)" != "$(readlink /onyx/packages)" ]; then
     rm -rf $GOMODCACHE && mkdir -p $GOMODCACHE "$GOCACHE"
     cp -rs /onyx/packages/modules/cache $GOMODCACHE

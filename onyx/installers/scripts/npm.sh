@@ -58,7 +58,8 @@ fetch() {
 
 # A lock may have been made with some other mirror. Its hashes hold wherever the files come from.
 from_the_registry() {
-  sed -i -E -e "\\,${mirror:-^$},b" -e 's,https?://[^" ]*/(@[^/" ]+/[^/" ]+/-/),https://registry.npmjs.org/\1,' -e t \
+  sed -i -E -e "\\,${mirror:-^$}|//registry.yarnpkg.com/,b" \
+    -e 's,https?://[^" ]*/(@[^/" ]+/[^/" ]+/-/),https://registry.npmjs.org/\1,' -e t \
     -e 's,https?://[^" ]*/([^/" ]+/-/[^/" ]+\.tgz),https://registry.npmjs.org/\1,' "$@"
 }
 

@@ -205,6 +205,7 @@ def test_nodes_managers_keep_to_the_lock_and_its_hashes(start, index, manager):
         assert all(each["path"].endswith("package.json") for each in reply.files)  # Yarn indents.
         assert "found 1.0.0 42" in reply.stdout
     assert package.partition("@")[2] in reply.stdout
+    assert manager != "yarn-1" or "Already up-to-date" in reply.stdout
     files[lock] = re.sub(r"(sha512-|10c0/)....", r"\g<1>0000", files[lock])
     assert "expected hash" in run(server, "node", "true", files).text
 
