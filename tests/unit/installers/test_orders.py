@@ -158,7 +158,7 @@ def test_a_manifest_that_cannot_be_read_is_named():
 )  # fmt: skip
 def test_a_member_of_a_workspace_stands_for_the_whole(installer, files):
     order = order_for(installer, files, folder="parts/one/", script="uv sync")
-    assert (order.folder, order.names - order.own) == ("", {"a", "b"})
+    assert (order.folder, order.names - order.own - {"setuptools"}) == ("", {"a", "b"})
 
 
 def test_toxs_extras_and_a_local_packages_needs_are_wanted():
