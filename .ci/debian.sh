@@ -37,11 +37,12 @@ bootstrap() {
   mv "$folder.new" "$folder"
 }
 
-# copy_images ADDRESS IMAGE... copies from the host's engine those that the other lacks.
+# copy_images ADDRESS IMAGE... copies from the host's engine those that the other lacks, or has
+# with other contents.
 copy_images() {
-  local image
+  local image layers=(image inspect --format '{{.RootFS.Layers}}')
   for image in "${@:2}"; do
-    docker -H "$1" image inspect "$image" &>/dev/null ||
+    [[ $(docker -H "$1" "${layers[@]}" "$image" 2>/dev/null) == "$(env -u DOCKER_HOST docker "${layers[@]}" "$image")" ]] ||
       env -u DOCKER_HOST docker save "$image" | docker -H "$1" load --quiet
   done
 }
