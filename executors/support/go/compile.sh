@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC1091
 # compile.sh SOURCE...
+cgo=$CGO_ENABLED # The profile turns it on for scripts. A program keeps the language's setting.
 . /onyx/support/profile.sh
-export CGO_ENABLED=0
+CGO_ENABLED=$cgo
 export GOTMPDIR=/onyx/build # A session may have filled /tmp.
 
 # Sources in folders are other packages, which Go finds through the imports.

@@ -358,6 +358,12 @@ def test_go(start, index):
     assert "expected hash" in run(server, "go", "true", files).text
 
 
+def test_a_go_program_has_cgo_only_if_the_operator_turns_it_on(server, serve):
+    code = 'package main\n\n// int answer() { return 42; }\nimport "C"\n\nfunc main() { print(C.answer()) }'
+    assert server.run("go", code).status == "compile_error"
+    assert serve('[languages.go]\nenv = ["CGO_ENABLED=1"]').run("go", code).stderr == "42"
+
+
 def test_go_has_cgo_and_the_race_detector(server):
     files = {
         "go.mod": "module app\n\ngo 1.22\n",
