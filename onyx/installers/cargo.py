@@ -55,7 +55,7 @@ class Cargo(Installer):
         patient = {"CARGO_HTTP_TIMEOUT": "600", "CARGO_HTTP_MULTIPLEXING": "false"}
         return {"CARGO_HTTP_PROXY": gate, "CARGO_HTTP_CAINFO": authority, **patient}
 
-    def as_public(self, page: bytes, source: str, mirror: str) -> bytes:
+    def as_public(self, page: bytes, mirror: str) -> bytes:
         return json.dumps({"dl": _FILES}).encode()
 
     def page_of(self, url: str) -> str | None:

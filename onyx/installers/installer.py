@@ -106,8 +106,8 @@ class Installer(ABC):
         """The folder under which a mirror keeps its pages and files."""
         return mirror
 
-    def as_public(self, page: bytes, source: str, mirror: str) -> bytes:
-        """A mirror's page, which came from `source`, with the public registry's links."""
+    def as_public(self, page: bytes, mirror: str) -> bytes:
+        """A mirror's page, with the public registry's links."""
         return page
 
     def page_of(self, url: str) -> str | None:

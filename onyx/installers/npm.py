@@ -70,7 +70,7 @@ class Npm(Installer):
     def canonical_url(self, url: str) -> str:
         return url.replace(self.public[1], self.index, 1).replace("%2F", "%2f")
 
-    def as_public(self, page: bytes, source: str, mirror: str) -> bytes:
+    def as_public(self, page: bytes, mirror: str) -> bytes:
         return page.replace(mirror.encode(), self.index.encode())
 
     def toolchain(self, sources: Sources) -> list[Toolchain]:

@@ -64,7 +64,7 @@ class Pip(Installer):
     def root_of(self, mirror: str) -> str:
         return re.sub(r"(?<=/)\+?simple/$", "", mirror)
 
-    def as_public(self, page: bytes, source: str, mirror: str) -> bytes:
+    def as_public(self, page: bytes, mirror: str) -> bytes:
         def public(link: re.Match[str]) -> str:
             return link[1] + _FILES + "".join(re.findall(_FILE_NAME, link[2])[:1])
 

@@ -12,11 +12,10 @@ from onyx.backends import Backend
 from onyx.config.schema import PackageSettings
 from onyx.languages.language import Language
 from onyx.model import DriverRefused, File, Mount, OnyxError, SandboxSpec
-from onyx.packages.fetcher import SECONDS, Fetcher, sandbox_for, step
 from onyx.packages.gate.record import Record
-from onyx.packages.gate.registry import Registry
 from onyx.packages.keeper import Held, Keeper, keeper
 from onyx.packages.package_set import PackageSet
+from onyx.packages.steps import SECONDS, sandbox_for, step
 from onyx.sandbox import protocol
 from onyx.sandbox.connection import Output
 from onyx.sandbox.sandbox import Sandbox
@@ -130,6 +129,9 @@ class PackageCache:
         self._held[wanted.key] = held
 
     async def _fetch(self, wanted: PackageSet, key: str, cache: Keeper, download: Download) -> Held:
+        from onyx.packages.fetcher import Fetcher  # Slow to import, and most calls fetch nothing.
+        from onyx.packages.gate.registry import Registry
+
         largest = self._settings.largest
         async with Registry(wanted.installer, self._settings) as registry:
             sandbox = await Sandbox.start(self._backend, sandbox_for(wanted.language, largest))

@@ -5,36 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
-from onyx.installers.installer import Installer
 from onyx.installers.order import Order
-from onyx.languages.language import Language
-from onyx.model import FOLDER, BadRequest, File, OnyxError, SandboxSpec, Unavailable
+from onyx.model import FOLDER, BadRequest, File, OnyxError, Unavailable
 from onyx.packages.failure import TOO_LARGE, failure
 from onyx.packages.gate.gate import Gate
 from onyx.packages.gate.record import Answer, Joined, Record
 from onyx.packages.gate.registry import Registry
 from onyx.packages.package_set import PackageSet
+from onyx.packages.steps import SECONDS, step
 from onyx.sandbox.connection import Output
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.capture import Capture
-from onyx.util.scripts import read_script
-from onyx.util.units import GIB, KIB, MIB
+from onyx.util.units import KIB, MIB
 from onyx.util.words import printable
-
-SECONDS = 600
-
-_STEPS = read_script(__package__, "steps.sh")
-
-
-def step(installer: Installer, name: str, *words: str) -> list[str]:
-    """The command for a step of an installer's script."""
-    return ["sh", "-c", f'{_STEPS}\n{installer.script}\n{name} "$@"', name, *words]
-
-
-def sandbox_for(language: Language, largest: int) -> SandboxSpec:
-    room = 2 * largest  # A tool holds both a download and its contents.
-    limits = {"cpus": 2, "processes": 256, "open_files": 4096}
-    return language.plain_sandbox(disk=room, memory=room + 2 * GIB, **limits)
 
 
 class StepFailed(Exception):

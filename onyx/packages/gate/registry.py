@@ -68,11 +68,11 @@ class Registry(AbstractAsyncContextManager["Registry"]):
         if merging := is_page and len(self._mirrors) > 1:
             form = "text/html"  # Such lists of links can be joined.
         for mirror in self._mirrors:
-            source, answer = await self._download(mirror + path, form, is_page)
+            _, answer = await self._download(mirror + path, form, is_page)
             if answer.status == 200 and not is_page:
                 break
             if answer.status == 200:
-                pages.append(installer.as_public(answer.page(), source, mirror))
+                pages.append(installer.as_public(answer.page(), mirror))
                 form = form if merging else answer.headers.get("content-type", form)
         return self.record.store(200, {"content-type": form}, iter(pages)) if pages else answer
 
