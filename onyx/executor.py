@@ -1,6 +1,7 @@
 """What a language declares about itself."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 
 class Executor:
@@ -54,8 +55,69 @@ class Executor:
     """The launcher's job in place of `run` for each of `cases`, if it can fork for them."""
 
     installer: str = ""
-    """pip, npm, cargo, maven or go, for a language that takes `packages`."""
+    """The name of an `Installer`, for a language that takes `packages`."""
+
+    products: Sequence[str] = ()
+    """What its builds and tools leave in the workspace, as patterns in .gitignore's form.
+
+    They are in neither `files` nor `diff`.
+    """
+
+    leftovers: Mapping[str, str] = {}
+    """What a call in any language may meet of its tools. `LEFTOVERS` lists the keys."""
+
+    hints: Mapping[str, str] = {}
+    """For each pattern in a failed run's output, the advice. The first that matches is given."""
+
+    symptoms: Mapping[str, str] = {}
+    """Patterns for failures whose advice depends on the call. `SYMPTOMS` lists the keys."""
+
+    suggest_on: Mapping[str, Sequence[str]] = {}
+    """For each of its other versions, patterns for the errors that it would not give."""
+
+    preload: Mapping[str, Sequence[str]] = {}
+    """The `usual` modules that its launcher can load ahead, and the `others`."""
 
     def source_for(self, code: str) -> str:
         """The file name for this code, in a language where that depends on the code."""
         return self.source
+
+    def hint_for(self, output: str) -> str | None:
+        """The hint for a failed run that printed `output`, if its cause is known."""
+        found = (hint for pattern, hint in self.hints.items() if re.search(pattern, output))
+        return next(found, None)
+
+    def preloads_for(
+        self, code: str, files: Collection[str], offered: Collection[str], spare: Collection[str]
+    ) -> list[set[str]]:
+        """The sets of `offered` modules that this code could have loaded ahead, the best first.
+
+        `spare` are those that a waiting sandbox is likely to have, needed or not.
+        """
+        return []
+
+
+SYMPTOMS = {
+    "no_network": "It could not reach a host",
+    "no_stdin": "It read past the end of its input",
+    "no_variable": "It used a name that it had not defined",
+    "no_thread": "It could not start a thread or a process",
+    "no_memory": "It could not allocate memory",
+    "no_command": "It could not start the program that a group names",
+    "no_folder": "It wrote to the missing folder that a group names",
+    "no_file": "It could not open the missing file that a group names",
+    "writing": "Code or a stack frame that writes a file",
+    "reading": "Code or a stack frame that reads a file",
+    "traceback": "The start of a report of an error",
+    "buffering": "Code that makes it hold its output back",
+}
+
+LEFTOVERS = {
+    "caches": "Names of installed dependencies and caches, which are never copied or returned",
+    "builds": "Wildcards for the files that a build adds to a project",
+    "outputs": "Names of the folders that a build makes beside a manifest",
+    "reports": "Names of other folders that are a build's if git ignores them",
+    "manifests": "Names of the files that make a folder a project",
+    "markers": "Names of the files with which a tool marks a folder as its own",
+    "scratch": "A pattern for the start of the paths that tools use in /tmp",
+}

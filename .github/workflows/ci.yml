@@ -91,5 +91,5 @@ jobs:
       - uses: actions/checkout@v7
       - id: list
         run: |
-          names=$(basename -s .py executors/*.py | jq --raw-input . | jq --slurp --compact-output .)
+          names=$(dirname executors/*/__init__.py | cut -d / -f 2 | jq --raw-input . | jq --slurp --compact-output .)
           echo "names=$names" >>"$GITHUB_OUTPUT"

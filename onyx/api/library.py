@@ -1,41 +1,44 @@
 """Onyx as a Python library: `Onyx` and `AsyncOnyx`."""
 
 import asyncio
+import inspect
 import sys
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Self, TypedDict, Unpack
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from onyx.api.arguments import request_for
 from onyx.api.loop_thread import LoopThread
 from onyx.api.service import Service
 from onyx.config.schema import expand_home
 from onyx.languages.catalog import Catalog
 from onyx.model import ConfigError, Result
+from onyx.run.request import Request
+from onyx.run.request.parse import parse_request
 from onyx.util.background import in_thread
 from onyx.util.log import log, refusing_on_failure
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _WHOLE_STREAMS = {"limits": {"output": sys.maxsize}}
 """The usual limit is for a model's sake. Without it, `disk` is what bounds them."""
 
 
-class Options(TypedDict, total=False):
-    """The tool's optional arguments. None is as good as absent."""
+def _taking(
+    model: Callable[P, object],
+) -> Callable[[Callable[..., T]], Callable[Concatenate[Any, P], T]]:
+    """Gives a method the model's arguments, for type checkers and for `help`."""
 
-    stdin: str | bytes | None
-    args: Sequence[str] | None
-    timeout: float | None
-    files: Mapping[str, str | bytes | Path | Mapping[str, str]] | None
-    packages: Sequence[str] | None
-    session: str | None
-    project: str | Path | None
-    version: str | None
-    shell: bool | None
-    cases: Sequence[Mapping[str, str | bytes | Sequence[str] | None]] | None
+    def decorate(method: Any) -> Any:
+        own = inspect.signature(method)
+        theirs = inspect.signature(model).parameters.values()
+        method.__signature__ = own.replace(parameters=[own.parameters["self"], *theirs])
+        return method
+
+    return decorate
 
 
 class _Client:
@@ -51,17 +54,14 @@ class _Client:
             log.warning("language skipped", problem=problem)
         _ = catalog.warm  # Raises here, in the caller's thread, if a name is wrong.
         self._service = Service(catalog, keep_files=True)
-        self._in_order = asyncio.Lock()
         self._thread = LoopThread(self._service.warm_up, self._service.close)
         weakref.finalize(self, self._thread.stop)  # For a caller that never closes it.
 
     def _submit(self, arguments: Mapping[str, object]) -> Future[Result]:
         async def run() -> Result:
-            # A session's calls join its line in the order made, however long their files take.
-            async with self._in_order if arguments.get("session") else nullcontext():
-                with refusing_on_failure():
-                    request = await in_thread(request_for, arguments, self._service.catalog)
-                started = self._service.start(request)
+            service = self._service
+            with refusing_on_failure():
+                started = service.start(parse_request(arguments, service.catalog.settings))
             with started:
                 return await started.result()
 
@@ -82,7 +82,8 @@ class Onyx(_Client):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def run(self, language: str, code: str, **options: Unpack[Options]) -> Result:
+    @_taking(Request)
+    def run(self, language: str, code: str, **options: object) -> Result:
         """Runs a program. Whatever the program does, the result says so and nothing is raised.
 
         Raises `BadRequest` or `Unavailable` if it did not run, and `OutcomeUnknown` if it may have.
@@ -107,7 +108,8 @@ class AsyncOnyx(_Client):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def run(self, language: str, code: str, **options: Unpack[Options]) -> Result:
+    @_taking(Request)
+    async def run(self, language: str, code: str, **options: object) -> Result:
         """Runs a program, as `Onyx.run` does."""
         future = self._submit({"language": language, "code": code, **options})
         return await asyncio.wrap_future(future)

@@ -15,19 +15,21 @@ from structlog.contextvars import bind_contextvars
 from onyx.backends import Backend
 from onyx.backends.docker.backend import DockerBackend
 from onyx.config.schema import BackendName
-from onyx.installers.extras import route_for_extras
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import OnyxError, Result, SandboxError, Stopped, Unavailable, needs_extra
 from onyx.packages.cache import PackageCache
-from onyx.run.lease import Leases
+from onyx.run.execute.lease import Leases
 from onyx.run.pool import Pool
-from onyx.run.preload import usual_preloaded
 from onyx.run.request import Request
-from onyx.run.run import Progress, Run, Storage
+from onyx.run.resolve import Resolver
+from onyx.run.resolve.needs import Needs
+from onyx.run.resolve.plan import Plan
+from onyx.run.resolve.preload import usual_preloaded
+from onyx.run.resolve.supply import Supplier, implied_by
+from onyx.run.run import Run, Shared
 from onyx.run.scheduler import Scheduler
 from onyx.run.sessions import Sessions
-from onyx.run.supply import Supplier
 from onyx.sandbox.connection import Output
 from onyx.util.background import BackgroundTasks
 from onyx.util.deadline import Deadline
@@ -42,12 +44,11 @@ _LOGGED = ("status", "exit_code", "compile_ms", "run_ms", "cpu_ms", "peak_memory
 def backend_for(catalog: Catalog) -> Backend:
     match catalog.settings.engine.backend:
         case BackendName.DOCKER:
-            route = partial(route_for_extras, catalog.settings.packages)
-            return DockerBackend(catalog.settings.engine, route)
+            return DockerBackend(catalog.settings.engine, catalog.route_for_extras)
         case BackendName.KUBERNETES:
             with needs_extra("kubernetes"):
                 from onyx.backends.kubernetes.backend import KubernetesBackend
-            probe = catalog.find("python").plain_sandbox(memory=2 * GIB)
+            probe = catalog.find(catalog.usual).plain_sandbox(memory=2 * GIB)
             return KubernetesBackend(catalog.settings, probe.container)
 
 
@@ -63,10 +64,13 @@ class Service:
         self._backend = backend_for(catalog)
         self._packages = PackageCache(self._backend, settings.packages)
         self._pool = Pool(self._backend, settings.pool, self.scheduler.quiet)
-        sessions = Sessions(settings.sessions, settings.engine.queue)
-        self._supplier = Supplier(settings, self._backend, self._packages, self._pool)
-        self._leases = Leases(catalog, self._supplier, self.scheduler, self._pool, sessions)
-        self._storage = Storage(settings.files.output_dir, Spool() if keep_files else None)
+        self._supplier = Supplier(self._backend, self._packages, self._pool)
+        self._shared = Shared(
+            Sessions(settings.sessions, settings.engine.queue),
+            Resolver(catalog, self._supplier),
+            Leases(self._backend, self._packages, self.scheduler, self._pool),
+            Spool() if keep_files else None,
+        )
         self._tasks = BackgroundTasks()
         self._runs: set[Run] = set()
         self._closed = False
@@ -78,32 +82,42 @@ class Service:
         await self.close()
 
     def expect_a_model(self) -> None:
-        """Gets ready for a model's first calls, which are mostly in Python."""
+        """Gets ready for a model's first calls, which are mostly in the usual language."""
         burst = self.catalog.settings.pool.burst
-        for python in (each for each in self.catalog if burst and each.name == "python"):
-            plain = self._supplier.spec_for(Request(python, "", 0))
-            self._pool.keep_warm(plain, burst)
-            if not python.packages and (preloaded := usual_preloaded(python)):
+        for usual in (each for each in self.catalog if burst and each.name == self.catalog.usual):
+            self._pool.keep_warm((plain := self._plain(usual)).sandbox, burst)
+            if preloaded := usual_preloaded(usual):
                 self._pool.keep_warm(preloaded, optional=True)
-            self._tasks.start(self._supplier.rehearse(python))
+            self._tasks.start(implied_by(plain, Needs(), None))  # It loads what a first call would.
 
     def warm_up(self) -> None:
         """Connects, sweeps and starts the languages in `pool.warm`, all in the background."""
         for language in self.catalog.warm:
-            self._pool.keep_warm(self._supplier.spec_for(Request(language, "", 0)))
+            self._pool.keep_warm(self._plain(language).sandbox)
         self._tasks.start(self._backend.connect())
 
     def start(
-        self, request: Request, patience: float = math.inf, live: Output | None = None
+        self,
+        request: Request,
+        caller: str | None = None,
+        *,
+        patience: float = math.inf,
+        live: Output | None = None,
+        on: Language | None = None,
     ) -> Run:
-        """Starts a run that may wait `patience` seconds, in all, for what it needs."""
+        """Starts a run that may wait `patience` seconds, in all, for what it needs.
+
+        `on` is a language that is not in the catalog, such as the doctor makes for its probes.
+        """
         if self._closed:
             raise Unavailable("Onyx has been closed.")
+        language = on or self.catalog.find(request.language).at((request.version or "").strip())
 
         def begin() -> Run:
-            bind_contextvars(run=uuid.uuid4().hex[:12], language=request.language.name)
-            run = Run(request, self._leases, Deadline(patience), self._storage, live)
-            run.task.add_done_callback(partial(self._record, run, time.monotonic()))
+            bind_contextvars(run=uuid.uuid4().hex[:12], language=language.name)
+            run = Run(request, language, caller, self._shared, Deadline(patience), live)
+            code = hashlib.sha256(request.code.encode()).hexdigest()
+            run.task.add_done_callback(partial(self._record, run, code, time.monotonic()))
             self._runs.add(run)
             return run
 
@@ -111,15 +125,13 @@ class Service:
         # caller's may hold a whole request.
         return Context().run(begin)
 
-    async def run(
-        self, request: Request, progress: Progress | None = None, live: Output | None = None
-    ) -> Result:
-        """Runs a request to its end. Cancelling this stops the run."""
-        with self.start(request, live=live) as run:
-            return await run.result(progress)
+    async def probe(self, language: Language, code: str, *args: str) -> Result:
+        """Runs code of Onyx's own to its end."""
+        with self.start(Request(language.name, code, args=args, timeout=20), on=language) as run:
+            return await run.result()
 
     async def fetch_listed_packages(self, language: Language) -> None:
-        await self._supplier.provide(Request(language, "", 0), Deadline())
+        await self._supplier.provide(self._plain(language), Needs(), Deadline())
 
     async def check(self) -> None:
         """Raises if no sandbox could be started now."""
@@ -135,7 +147,10 @@ class Service:
         await self._backend.close()
         dismiss_worker()
 
-    def _record(self, run: Run, began: float, task: asyncio.Task[Result]) -> None:
+    def _plain(self, language: Language) -> Plan:
+        return Plan(settings=self.catalog.settings, language=language)
+
+    def _record(self, run: Run, code: str, began: float, task: asyncio.Task[Result]) -> None:
         """Logs a run that has ended, and tells the observers."""
         self._runs.discard(run)
         facts: dict[str, Any]
@@ -149,7 +164,6 @@ class Service:
                 log.error("unexpected failure", exc_info=error)
         else:
             facts = {name: getattr(task.result(), name) for name in _LOGGED}
-        code = hashlib.sha256(run.request.code.encode()).hexdigest()
-        log.info("run", caller=run.request.caller or "local", code_sha256=code, **facts)
+        log.info("run", caller=run.caller or "local", code_sha256=code, **facts)
         for observe in self.observers:
-            observe(run.request.language.name, facts["status"], time.monotonic() - began)
+            observe(run.language.name, facts["status"], time.monotonic() - began)

@@ -71,7 +71,8 @@ def _add(client: Client, folders: list[Path]) -> None:
     else:
         with _offering_the_entry(client, folders):
             backup = file.save(entry)
-        print(f"Added Onyx to {file.path}." + f" The old file is kept as {backup}." * bool(backup))
+        kept = f" The old file is kept as {backup}." if backup else ""
+        print(f"Added Onyx to {file.path}.{kept}")
     if lacking := [flag for flag in client.flags if flag not in entry["args"]]:
         say(f"{client.title} shows the whole result only with {' '.join(lacking)} in the entry.")
     print(flags.advice, flush=True)

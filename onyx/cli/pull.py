@@ -20,7 +20,6 @@ from onyx.backends.docker.images.registry import RegistryUnreachable
 from onyx.backends.docker.images.store import ImageMaker, Source
 from onyx.backends.docker.restricted import FIREWALL
 from onyx.cli.common import Languages, chosen, load_catalog, say
-from onyx.installers.extras import route_for_extras
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import ImageSpec, OnyxError
@@ -50,13 +49,13 @@ def pull(
 
 
 def get_first_image() -> None:
-    """Gets Python's image if that can be done now, and otherwise says what is in the way."""
+    """Gets the usual language's image if that can be done now, or says what is in the way."""
     catalog = load_catalog()
     try:
         if catalog.settings.engine.backend == "docker":
             with Engine().api() as api:
                 api.ping()
-            if not _pull(catalog, chosen(catalog, ["python"]), Source.from_environment()):
+            if not _pull(catalog, chosen(catalog, [catalog.usual]), Source.from_environment()):
                 say("The first call will try again.")
     except OnyxError as error:
         say(str(error).replace("call again", "Onyx will get its images on first use"))
@@ -89,8 +88,7 @@ async def _pull_all(
 ) -> bool:
     engine, slots = Engine(), asyncio.Semaphore(_AT_ONCE)
     same_image = defaultdict[str, asyncio.Lock](asyncio.Lock)
-    route = partial(route_for_extras, catalog.settings.packages)
-    maker, silent = ImageMaker(source, route, partial(_print, bars)), set[str]()
+    maker, silent = ImageMaker(source, catalog.route_for_extras, partial(_print, bars)), set[str]()
 
     async def provide(image: ImageSpec, language: Language | None) -> bool:
         try:

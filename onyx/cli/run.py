@@ -12,7 +12,8 @@ from onyx.cli.common import ONE_CALL, OutputDir, file_flags, load_catalog, say
 from onyx.config.load import read_text
 from onyx.languages.catalog import Catalog
 from onyx.model import OnyxError, Result, explain
-from onyx.run.request import Request, parse_request
+from onyx.run.request import Request
+from onyx.run.request.parse import parse_request
 from onyx.sandbox.connection import Output, Sink
 from onyx.server.reply import Reply, reply_for
 
@@ -45,7 +46,8 @@ def run(
             "packages": package,
             "stdin": _piped_input(chosen.limits.input),
         }
-        result = asyncio.run(_run(catalog, parse_request(arguments, catalog), live=not json))
+        request = parse_request(arguments, catalog.settings)
+        result = asyncio.run(_run(catalog, request, live=not json))
     except _Unwritable as error:
         say(f"The program was stopped, since its output cannot be written: {error}.")
         raise typer.Exit(1) from None
@@ -68,7 +70,8 @@ async def _run(catalog: Catalog, request: Request, live: bool) -> Result:
 
     output = Output(_unbuffered(sys.stdout.buffer), _unbuffered(sys.stderr.buffer))
     async with Service(catalog) as service:
-        return await service.run(request, progress, output if live else None)
+        with service.start(request, live=output if live else None) as started:
+            return await started.result(progress)
 
 
 def _print_remarks(reply: Reply) -> None:

@@ -104,8 +104,8 @@ class ExtrasTable(Table):
 
 
 class PreloadTable(Table):
-    usual: tuple[str, ...] = ()
-    others: tuple[str, ...] = ()
+    usual: tuple[str, ...] | None = None
+    others: tuple[str, ...] | None = None
 
 
 class Toolchain(Table):
@@ -123,8 +123,8 @@ class Toolchain(Table):
 
 
 class VersionTable(Toolchain):
-    suggest_on: tuple[re.Pattern[str], ...] = ()
-    """Errors that the default version gives and this one would not."""
+    suggest_on: tuple[re.Pattern[str], ...] | None = None
+    """Errors that the default version gives and this one would not, in place of the executor's."""
 
     @model_validator(mode="before")
     @classmethod

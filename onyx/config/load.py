@@ -1,11 +1,10 @@
 """Lays the user's images.toml over the bundled one, and says exactly what is wrong with it."""
 
-import codecs
 import json
 import os
 import re
 import tomllib
-from collections.abc import Mapping, Set
+from collections.abc import Set
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +14,7 @@ from pydantic import ValidationError
 from onyx.config.language import LanguageSettings
 from onyx.config.schema import BACKSLASHES, Settings, Table, expand_home
 from onyx.model import ConfigError
+from onyx.util.scripts import decode_saved
 from onyx.util.units import show_size
 from onyx.util.words import suggest
 
@@ -39,7 +39,10 @@ class Config:
             bundled["kubernetes"]["deadline"] += longest  # A pod has to outlast its job.
             self.settings = validated(Settings, overlay(overlay(bundled, own), flags), self.path)
         self._limits = self.settings.limits.model_dump(exclude={"wait"})
-        self._bundled_languages: dict[str, Tables] = bundled["languages"]
+        self._bundled_languages: dict[str, Tables] = {}
+        for name, table in bundled["languages"].items():  # `like` starts from an earlier table.
+            like = self._bundled_languages.get(table.get("like"), {})
+            self._bundled_languages[name] = like | _only(table, table.keys() - {"like"})
         self.own_limits: set[str] = set(own.get("limits", ()))
         self.own_languages: dict[str, Tables] = own.get("languages", {})
 
@@ -65,21 +68,20 @@ class Config:
 
     def _table(self, name: str, defaults: Tables | None = None) -> Tables:
         under = self._bundled_languages.get(name, {}) if defaults is None else defaults
-        own, known = self.own_languages.get(name, {}), under.get("versions", {})
-        table = self._combined(under, own, known)
+        own = self.own_languages.get(name, {})
+        table = self._combined(under, own)
         if isinstance(versions := table.get("versions"), dict):
             table["versions"] = versions | {
-                version: self._combined(_at(under, version), _at(own, version), known)
+                version: self._combined(_at(under, version), _at(own, version))
                 for version in versions
                 if isinstance(versions[version], dict)
             }
         return table
 
-    def _combined(self, under: Tables, own: Tables, known: Mapping[str, Tables]) -> Tables:
+    def _combined(self, under: Tables, own: Tables) -> Tables:
         """An image that the user chose gets no bundled extras, nor another image's recipe."""
         if any(own[key] != under.get(key) for key in own.keys() & _IMAGE_KEYS):
-            same = next((each for each in known.values() if each["image"] == own.get("image")), {})
-            under = _only(under, under.keys() - _TOOLCHAIN_KEYS) | _only(same, {"debian"})
+            under = _only(under, under.keys() - _TOOLCHAIN_KEYS)
         table = overlay(under, own)
         if isinstance(dockerfile := table.get("dockerfile"), str):
             table["dockerfile"] = self.path.parent / expand_home(Path(dockerfile))
@@ -110,7 +112,7 @@ def _for_jobs(tables: Tables) -> Tables:
 
 
 def bundled_dir() -> Path:
-    """Holds images.toml and executors/: inside the package in a wheel, beside it in a checkout."""
+    """Holds images.toml, executors/ and installers/. In a checkout, it is the repository's top."""
     package = Path(__file__).parents[1]
     return package / "_bundled" if (package / "_bundled").is_dir() else package.parent
 
@@ -130,11 +132,9 @@ def overlay(under: Tables, over: Tables) -> Tables:
 
 
 def read_text(path: Path) -> str:
-    """Reads a file that a person saved: UTF-8, perhaps with a byte-order mark, or UTF-16."""
+    """Reads a file that a person saved."""
     try:
-        data = path.read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        return decode_saved(path.read_bytes())
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
@@ -172,7 +172,8 @@ def read_toml(path: Path) -> Tables:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         escape = re.search("[Ee]scape|hex value", str(error))
-        raise ConfigError(f"{path}: {error}.{f' {BACKSLASHES}' * bool(escape)}") from None
+        advice = f" {BACKSLASHES}" if escape else ""
+        raise ConfigError(f"{path}: {error}.{advice}") from None
 
 
 def read_json(path: Path) -> Any:

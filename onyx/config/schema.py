@@ -128,14 +128,20 @@ class PackageSettings(Table):
     cache: Size
     largest: Size
     volume: Annotated[str, Field(pattern=r"^\w[\w.-]+$")]
-    pip_index: str | None = None
-    npm_registry: str | None = None
-    cargo_registry: str | None = None
-    maven_repository: str | None = None
-    go_proxy: str | None = None
+    mirrors: dict[str, str] = {}
+    """Every other key of the table. Each is an installer's, which the catalog checks."""
     rustup_server: str | None = None
     proxy: str | None = None
     certificates: HostPath | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_mirrors(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        others = (key for key in table if key not in cls.model_fields)
+        mirrors = {key: table[key] for key in others if isinstance(table[key], str)}
+        return {key: table[key] for key in table if key not in mirrors} | {"mirrors": mirrors}
 
     @model_validator(mode="after")
     def _live_is_not_limited(self) -> Self:

@@ -12,7 +12,6 @@ from onyx.backends.recipe import prepared_name
 from onyx.doctor.protections import PROTECTIONS
 from onyx.languages.language import Language
 from onyx.model import OnyxError
-from onyx.run.request import Request
 
 _HIDDEN_BY_GVISOR = ("seccomp", "privileges", "cpus")
 
@@ -41,7 +40,7 @@ async def examine(service: Service, languages: Sequence[Language]) -> AsyncItera
         return
     info = await engine.info()
     facts = [
-        f"{info.name} {info.raw['ServerVersion']}{', rootless' * info.is_rootless}",
+        f"{info.name} {info.raw['ServerVersion']}{', rootless' if info.is_rootless else ''}",
         settings.runtime or info.raw["DefaultRuntime"],
         f"cgroup v{info.raw.get('CgroupVersion', 1)}",
     ]
@@ -73,15 +72,15 @@ async def examine(service: Service, languages: Sequence[Language]) -> AsyncItera
 async def _self_test(language: Language, service: Service) -> Finding:
     executor = language.executor
     if executor.self_test:
-        request, proof = Request(language, executor.self_test, 20), "its self-test passed"
+        probe, proof = service.probe(language, executor.self_test), "its self-test passed"
     else:
         program = (executor.launcher or executor.compile or executor.run)[0]
         program = "sh" if "/" in program else program  # A path may be the code's own file.
         script = 'command -v "$1" >/dev/null && echo 42 || echo "The image has no $1." >&2'
-        request = Request(language.as_shell(), script, 20, args=(program,))
+        probe = service.probe(language.as_shell(), script, program)
         proof = f"it has no self-test, but the image has {program}"
     try:
-        result = await service.run(request)
+        result = await probe
     except OnyxError as error:
         return Finding(language.name, "FAILED", str(error))
     if result.status == "ok" and result.stdout.strip() == "42":

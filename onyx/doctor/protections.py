@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from onyx.api.service import Service
 from onyx.languages.language import Language
 from onyx.model import Result
-from onyx.run.request import Request
 from onyx.util.scripts import read_script
 from onyx.util.units import MIB
 
@@ -27,8 +26,7 @@ class Protection:
     async def prove(self, service: Service, language: Language) -> tuple[bool, str]:
         """Whether it held, and what was seen."""
         os.environ["ONYX_DOCTOR_CANARY"] = "leaked"
-        request = Request(language.as_shell(**self.limits), _PROBE, 20, args=(self.name,))
-        return self.judge(await service.run(request))
+        return self.judge(await service.probe(language.as_shell(**self.limits), _PROBE, self.name))
 
 
 def _prints(pattern: str, label: str) -> Judge:

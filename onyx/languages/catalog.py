@@ -8,20 +8,26 @@ from importlib.metadata import entry_points
 from pathlib import Path, PurePath
 
 from onyx.config.language import LanguageSettings
-from onyx.config.load import Config, Tables, bundled_dir, config_dir
+from onyx.config.load import Config, Tables, config_dir
+from onyx.config.schema import PackageSettings
 from onyx.executor import Executor
-from onyx.languages.discover import check, executor_at, executors_in
+from onyx.installer import Installer
+from onyx.languages.check import check
+from onyx.languages.discover import Definitions, bundled, bundled_module, defined_in, offered_by
 from onyx.languages.language import Language
+from onyx.languages.leftovers import Leftovers
 from onyx.languages.sandbox_folder import language_in
-from onyx.model import BadRequest, ConfigError
+from onyx.model import BadRequest, ConfigError, Route
 from onyx.util.words import suggest
 
 _DECLARED = {"source", "compile", "run", "aliases", "description", "self_test"}
-_BUNDLED_LATER = ("typescript", "go")
 
 
 class Catalog:
-    """Loads the bundled, installed and user's own languages, then tables. A later one wins."""
+    """Loads the bundled, installed and user's own languages, then tables. A later one wins.
+
+    The user's own also wins over a bundled one for an alias, or for a file's suffix.
+    """
 
     def __init__(
         self,
@@ -35,11 +41,14 @@ class Catalog:
         self._languages: dict[str, Language] = {}
         self._skipped: dict[str, list[str]] = {}
 
-        self._add_files(bundled_dir())
-        for entry in entry_points(group="onyx.executors"):
-            with self._skipping(entry.name):
-                self._add(*executor_at(entry))
-        self._add_files(self.directory)
+        definitions = self._definitions()
+        self._installers = {it.name: it for it, _ in definitions if isinstance(it, Installer)}
+        self._check_mirrors()
+        executors = [(it, origin) for it, origin in definitions if isinstance(it, Executor)]
+        self.leftovers = Leftovers([executor for executor, _ in executors])
+        for executor, origin in executors:
+            with self._skipping(executor.name):
+                self._add(executor, origin)
         for path in sorted(self.directory.glob("sandboxes/*/config.json")):
             with self._skipping(path.parent.name):
                 self._admit(language_in(path, self._config))
@@ -47,10 +56,26 @@ class Catalog:
             if name not in self._languages and name not in self._skipped:
                 with self._skipping(name):
                     self._add_table(name)
-        self._make_way_for_own()
+        self._spellings: dict[str, Language] = {}
+        for is_bundled in True, False:
+            group = {
+                n: each for n, each in self._languages.items() if each.is_bundled == is_bundled
+            }
+            self._spellings |= {a.lower(): it for it in group.values() for a in it.executor.aliases}
+            self._spellings |= group
 
     def __iter__(self) -> Iterator[Language]:
-        return iter(self._languages.values())
+        return (each for each in self._languages.values() if self._spellings[each.name] is each)
+
+    @property
+    def usual(self) -> str:
+        """The name of the language that most calls are in."""
+        return str(bundled_module("executors").USUAL)
+
+    def route_for_extras(self) -> Route:
+        """How the container that adds to an image reaches its registries."""
+        route: Route = bundled_module("installers.extras").route_for_extras(self.settings.packages)
+        return route
 
     @property
     def problems(self) -> list[str]:
@@ -67,23 +92,20 @@ class Catalog:
             raise ConfigError(f"{self._config.path}: pool.warm: {error}") from None
 
     def find(self, name: str) -> Language:
-        own_last = sorted(self, key=lambda each: not each.is_bundled)
-        spellings = {alias.lower(): each for each in own_last for alias in each.executor.aliases}
-        spellings |= self._languages
         wanted = name.strip().lower()
-        if wanted in spellings:
-            return spellings[wanted]
+        if wanted in self._spellings:
+            return self._spellings[wanted]
         if wanted in self._skipped:
             raise BadRequest(f"{wanted} is set up wrongly: {self._skipped[wanted][-1]}")
         raise BadRequest(
-            f"Unknown language {name[:100]!r}.{suggest(wanted, spellings)} "
-            f"The languages are: {', '.join(self._languages)}."
+            f"Unknown language {name[:100]!r}.{suggest(wanted, self._spellings)} "
+            f"The languages are: {', '.join(each.name for each in self)}."
         )
 
     def for_file(self, path: PurePath) -> Language:
-        suffix = path.suffix.lower()
-        by_source = (each for each in self if suffix == PurePath(each.executor.source).suffix)
-        by_companion = (each for each in self if suffix in each.executor.companions)
+        suffix, own_first = path.suffix.lower(), sorted(self, key=lambda each: each.is_bundled)
+        by_source = (each for each in own_first if suffix == PurePath(each.executor.source).suffix)
+        by_companion = (each for each in own_first if suffix in each.executor.companions)
         try:
             found = next(by_source, None) or next(by_companion, None)
             return found if suffix and found else self.find(suffix.removeprefix("."))
@@ -99,33 +121,36 @@ class Catalog:
         except ConfigError as error:
             self._skipped.setdefault(name, []).append(str(error))
 
-    def _add_files(self, root: Path) -> None:
-        for path in sorted(root.glob("executors/[!_.]*.py")):
+    def _definitions(self) -> Definitions:
+        found = bundled("installers") + bundled("executors")
+        for group, base in ("onyx.installers", Installer), ("onyx.executors", Executor):
+            for entry in entry_points(group=group):
+                with self._skipping(entry.name):
+                    found += offered_by(entry, base)
+        for path in sorted(self.directory.glob("executors/[!_.]*.py")):
             with self._skipping(path.stem):
-                for executor in executors_in(path):
-                    with self._skipping(executor.name):
-                        self._add(executor, path)
+                found += defined_in(path)
+        return found
+
+    def _check_mirrors(self) -> None:
+        keys = [*PackageSettings.model_fields, *(it.site.key for it in self._installers.values())]
+        keys.remove("mirrors")
+        for key in self.settings.packages.mirrors.keys() - keys:
+            hint = suggest(key, keys) or f" The keys are: {', '.join(keys)}."
+            fault = f"{self._config.path}: packages: unknown key {key!r}.{hint}"
+            raise ConfigError(" ".join([fault, *self.problems]))  # Its installer may be broken.
 
     def _add(self, executor: Executor, origin: Path) -> None:
         self._languages.pop(executor.name, None)
         defaults = {"image": executor.image} if executor.image else None
         self._admit(Language(executor, self._config.language(executor.name, defaults), origin))
 
-    def _make_way_for_own(self) -> None:
-        """Puts the languages that were bundled later after the user's, who keep their suffixes.
-
-        One whose name the user has given to another language, as an alias, is left out.
-        """
-        for name in _BUNDLED_LATER:
-            if (later := self._languages.get(name)) and later.is_bundled:
-                del self._languages[name]
-                if name not in (alias.lower() for each in self for alias in each.executor.aliases):
-                    self._languages[name] = later
-
     def _add_table(self, name: str) -> None:
         settings = self._config.language(name)
         if not settings.run:
-            meant = next((each.name for each in self if name in each.executor.aliases), name)
+            meant = next(
+                (n for n, it in self._languages.items() if name in it.executor.aliases), name
+            )
             raise ConfigError(
                 f"{self._config.path}: languages.{name}: there is no such executor or sandbox, and "
                 f"the table has no `source` and `run`.{suggest(meant, self._languages)}"
@@ -136,7 +161,14 @@ class Catalog:
 
     def _admit(self, language: Language) -> None:
         settings, where = language.settings, f"{self._config.path}: languages.{language.name}"
-        language = replace(language, executor=_declared(language.executor, settings))
+        executor = _declared(language.executor, settings)
+        installer = self._installers.get(executor.installer)
+        if executor.installer and not installer:
+            names = ", ".join(self._installers)
+            raise ConfigError(f"{language.origin}: `installer` must be one of {names}.")
+        language = replace(
+            language, executor=executor, installer=installer, leftovers=self.leftovers
+        )
         if settings.run:
             language = replace(language, origin=self._config.path)
             check(language.executor, language.origin)

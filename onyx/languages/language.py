@@ -1,6 +1,7 @@
 """One language as the rest of Onyx sees it: an executor and the operator's settings for it."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,8 +12,8 @@ from onyx.config.language import LanguageSettings, VersionTable
 from onyx.config.load import bundled_dir, read_text
 from onyx.config.schema import Limits
 from onyx.executor import Executor
-from onyx.installers import INSTALLERS
-from onyx.installers.installer import Installer
+from onyx.installer import Installer, names
+from onyx.languages.leftovers import Leftovers
 from onyx.model import (
     BadRequest,
     ContainerSpec,
@@ -51,6 +52,9 @@ class Language:
     origin: Path
     """The file that defines it."""
 
+    installer: Installer | None = None
+    leftovers: Leftovers = field(default=Leftovers(()))
+    """Those of every language."""
     workdir: str = "/workspace"
     stated_version: str = ""
     variant: str = ""
@@ -73,15 +77,11 @@ class Language:
 
     @property
     def is_bundled(self) -> bool:
-        return self.origin.parent == bundled_dir() / "executors"
+        return self.origin.parent.parent == bundled_dir() / "executors"
 
     @property
     def limits(self) -> Limits:
         return self.settings.limits
-
-    @property
-    def installer(self) -> Installer | None:
-        return INSTALLERS.get(self.executor.installer)
 
     @property
     def version(self) -> str:
@@ -118,6 +118,25 @@ class Language:
             )
         return choices[version]
 
+    def version_for(self, errors: str) -> "Language | None":
+        """Another of its versions, if one is known not to give these errors."""
+        for name, other in self.versions.items():
+            own = self.settings.versions[name].suggest_on
+            patterns = self.executor.suggest_on.get(name, ()) if own is None else own
+            if any(re.search(pattern, errors) for pattern in patterns):
+                return other
+        return None
+
+    def symptom(self, name: str) -> str:
+        """Its executor's or its installer's pattern of this name, or one that matches nothing."""
+        of_installer = self.installer.symptoms if self.installer else {}
+        return self.executor.symptoms.get(name) or of_installer.get(name) or "(?!)"
+
+    @property
+    def runs_scripts(self) -> bool:
+        """Whether its code is a shell script, even without `shell`."""
+        return self.executor.source.endswith(".sh")
+
     @property
     def tools(self) -> set[str]:
         """Commands that its image is known to have. Most packages are named for theirs."""
@@ -126,12 +145,12 @@ class Language:
     @cached_property
     def packages(self) -> dict[str, str]:
         """Those that images.toml lists, which every call gets."""
-        return self.installer.parse(self.settings.packages) if self.installer else {}
+        return names.parse(self.installer, self.settings.packages) if self.installer else {}
 
     @cached_property
     def preinstalled(self) -> set[str]:
         """The packages that its image has."""
-        return self.installer.in_image(self.image.extras) if self.installer else set()
+        return self.installer.imports.in_image(self.image.extras) if self.installer else set()
 
     def lacking(self, packages: Mapping[str, str]) -> dict[str, str]:
         """Those that have to be fetched: all but the image's own, named without a version."""
@@ -186,7 +205,7 @@ class Language:
         shell.source, shell.run = "script.sh", ("sh", "script.sh")
         changed = self.limits.model_copy(update=limits)
         settings = self.settings.model_copy(update={"limits": changed})
-        return Language(shell, settings, self.origin, self.workdir)
+        return Language(shell, settings, self.origin, workdir=self.workdir)
 
     @property
     def _workspace_links(self) -> list[str]:
@@ -202,7 +221,7 @@ class Language:
     def _support(self) -> Files:
         if not self.executor.support:
             return ()
-        folder = self.origin.parent / self.executor.support
+        folder = (self.origin.parent / self.executor.support).resolve()
         return tuple(
             (path.relative_to(folder).as_posix(), File(read_support_file(path), mode=0o755))
             for path in sorted(folder.rglob("*"), key=lambda path: path.parts)

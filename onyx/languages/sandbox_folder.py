@@ -11,7 +11,7 @@ from onyx.config.language import GuestPath, LanguageSettings
 from onyx.config.load import Config, read_json, validated
 from onyx.config.schema import Table
 from onyx.executor import Executor
-from onyx.languages.discover import check
+from onyx.languages.check import check
 from onyx.languages.language import Effects, Language
 from onyx.model import relative_path
 from onyx.util.units import MIB

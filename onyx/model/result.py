@@ -89,7 +89,7 @@ class Result:
     stderr: str
     compile_output: str
     value: str | None = None
-    """Python: the repr of a last bare expression."""
+    """That of a last bare expression, in a language that gives one."""
     truncated: bool
     """Whether a stream's middle was left out, for being longer than `limits.output` or `disk`."""
     compile_ms: int | None = None

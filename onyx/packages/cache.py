@@ -15,7 +15,7 @@ from onyx.model import DriverRefused, File, Mount, OnyxError, SandboxSpec
 from onyx.packages.gate.record import Record
 from onyx.packages.keeper import Held, Keeper, keeper
 from onyx.packages.package_set import PackageSet
-from onyx.packages.steps import SECONDS, sandbox_for, step
+from onyx.packages.steps import SECONDS, has_step, sandbox_for, step
 from onyx.sandbox import protocol
 from onyx.sandbox.connection import Output
 from onyx.sandbox.sandbox import Sandbox
@@ -31,6 +31,12 @@ _AT_ONCE, _RECORDS_AT_HAND = 2, 4
 _FRESH_SECONDS, _RETRY_SECONDS = 24 * 3600, 300
 
 
+def sandbox_with(settings: PackageSettings, spec: SandboxSpec) -> SandboxSpec:
+    """The same sandbox, but able to read the sets that are lent to it."""
+    mounts = (*spec.container.mounts, Mount("volume", settings.volume, "/packages"))
+    return replace(spec, container=replace(spec.container, mounts=mounts))
+
+
 class PackageCache:
     def __init__(self, backend: Backend, settings: PackageSettings) -> None:
         self._backend, self._settings = backend, settings
@@ -40,11 +46,6 @@ class PackageCache:
         self._downloads = Downloads(_RESERVE)
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._tasks = BackgroundTasks()
-
-    def mounted_in(self, spec: SandboxSpec) -> SandboxSpec:
-        """The same sandbox, but able to read the sets that are lent to it."""
-        mounts = (*spec.container.mounts, Mount("volume", self._settings.volume, "/packages"))
-        return replace(spec, container=replace(spec.container, mounts=mounts))
 
     def has(self, wanted: PackageSet) -> bool:
         return self._is_fresh(wanted, self._held.get(wanted.key))
@@ -67,7 +68,7 @@ class PackageCache:
             except DriverRefused:
                 self._held.pop(wanted.key, None)
                 continue
-            if wanted.installer.lends_files:
+            if has_step(wanted.installer, "lend"):
                 await sandbox.tell(
                     protocol.helper(*step(wanted.installer, "lend")), seconds=SECONDS
                 )
@@ -87,7 +88,7 @@ class PackageCache:
         self, tools: PackageSet, files: Mapping[str, File], folder: str, deadline: Deadline
     ) -> tuple[bool, str]:
         """Runs the `survey` step on a whole project. Gives its success, and its answer or error."""
-        spec = self.mounted_in(sandbox_for(tools.language, self._settings.largest))
+        spec = sandbox_with(self._settings, sandbox_for(tools.language, self._settings.largest))
         answer, said = Capture(256 * KIB), Capture(KIB)
         if tools:
             await self.provide(tools, deadline)
@@ -115,8 +116,9 @@ class PackageCache:
         pin = wanted.language.image.label if wanted.is_listed else ""
         async with self._slots, keeper(self._backend, self._settings, wanted.language) as cache:
             key = wanted.key
-            if command := wanted.installer.exact_toolchain:
-                key += hashlib.sha256((await cache.toolchain(command)).encode()).hexdigest()[:8]
+            if has_step(wanted.installer, "toolchain"):
+                release = await cache.output_of(step(wanted.installer, "toolchain"))
+                key += hashlib.sha256(release).hexdigest()[:8]
             held = await cache.find(key, pin)
             try:
                 if not (held and self._is_fresh(wanted, held)):
@@ -133,7 +135,7 @@ class PackageCache:
         from onyx.packages.gate.registry import Registry
 
         largest = self._settings.largest
-        async with Registry(wanted.installer, self._settings) as registry:
+        async with Registry(wanted.installer.site, self._settings) as registry:
             sandbox = await Sandbox.start(self._backend, sandbox_for(wanted.language, largest))
             fetcher = Fetcher(sandbox, wanted, registry, partial(setattr, download, "status"))
             with tempfile.TemporaryFile() as spool:

@@ -1,20 +1,21 @@
 """Has the real package manager fetch and build a set, with the gate as its only way out."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from typing import IO
 
-from onyx.installers.order import Order
-from onyx.model import FOLDER, BadRequest, File, OnyxError, Unavailable
+from onyx.installer.project import Order
+from onyx.model import FOLDER, BadRequest, File, Unavailable
 from onyx.packages.failure import TOO_LARGE, failure
 from onyx.packages.gate.gate import Gate
 from onyx.packages.gate.record import Answer, Joined, Record
 from onyx.packages.gate.registry import Registry
 from onyx.packages.package_set import PackageSet
 from onyx.packages.steps import SECONDS, step
+from onyx.packages.strays import refuse_strays
 from onyx.sandbox.connection import Output
 from onyx.sandbox.sandbox import Sandbox
+from onyx.util.background import in_thread
 from onyx.util.capture import Capture
 from onyx.util.units import KIB, MIB
 from onyx.util.words import printable
@@ -39,29 +40,35 @@ class Fetcher:
         for order in reversed(self._wanted.orders):
             files |= order.placeholders | order.files
         workspace = {f"/workspace/{path}": File(content) for path, content in files.items()}
-        own = {
-            f"/onyx/installer/{n}": File(text.encode()) for n, text in self._installer.files.items()
-        }
+        helpers = zip(self._installer.scripts[1:], self._installer.files[1:], strict=True)
+        own = {f"/onyx/installer/{name}": File(content) for name, content in helpers}
         await self._sandbox.write({"/onyx/packages": FOLDER, **own, **workspace})
         try:
             await self._in_each_folder("fetch", self._open)
+            if self._wanted.checks_locks:
+                await in_thread(refuse_strays, self._wanted, self._registry.record)
             if await self._sandbox.has_note("needs-build"):
                 await self._in_each_folder("build", Gate(self._installer, self._recorded))
             return await self._packed(spool, largest)
         except StepFailed as said:
-            raise await self._explain(str(said)) from None
+            raise failure(self._wanted.language, str(said), self._open.refused) from None
 
     async def _recorded(self) -> Record:
         return self._registry.record
 
-    async def _in_each_folder(self, name: str, gate: Gate, **more: str) -> None:
-        specs = self._wanted.specs
-        for order in self._wanted.orders or [Order()]:
-            variables = {**self._installer.fetch_variables(self._registry.setup), **order.variables}
-            flags = {"project": self._wanted.orders, "isolated": self._wanted.is_isolated}
-            variables |= {flag: "yes" if flags[flag] else "" for flag in flags} | more
+    async def _in_each_folder(self, name: str, gate: Gate) -> None:
+        wanted, specs = self._wanted, self._wanted.specs
+        shared = {
+            **self._installer.site.fetch_variables(self._registry.setup),
+            "project": "yes" if wanted.orders else "",
+            # The check has to see the files of the image's own packages too.
+            "isolated": "yes" if wanted.is_isolated or wanted.checks_locks else "",
+            "other_versions": " ".join(wanted.other_versions),
+        }
+        for order in wanted.orders or [Order()]:
+            variables = map("=".join, (shared | order.variables).items())
             enter = ["sh", "-c", 'cd "./$0" && exec "$@"', order.folder]
-            command = [*_env(variables), *enter, *step(self._installer, name, *specs)]
+            command = ["env", *variables, *enter, *step(self._installer, name, *specs)]
             async with gate.opened_in(self._sandbox) as through_gate:
                 await self._run([*through_gate, *command])
             specs = []
@@ -71,9 +78,7 @@ class Fetcher:
 
         def listen(data: bytes) -> None:
             said.write(data)
-            if (progress := self._installer.progress) and (
-                seen := re.search(progress.encode(), data)
-            ):
+            if seen := re.search(self._wanted.language.symptom("progress").encode(), data):
                 self._tell(seen[0].decode(errors="replace")[:200])
 
         output = Output(listen, listen, 64 * MIB)
@@ -100,18 +105,3 @@ class Fetcher:
         if outcome.exit_code != 0:
             raise StepFailed(said.text())
         return Joined(parts=[Answer(200, {}, spool, 0, spool.tell())])
-
-    async def _explain(self, said: str) -> OnyxError:
-        error = failure(self._installer, said, self._open.refused)
-        for name, other in self._wanted.language.versions.items():
-            with suppress(StepFailed):
-                await self._in_each_folder("probe", self._open, version=name)
-                return BadRequest(
-                    f'{error}{other.version} has them. Call again with {{"version": "{name}"}}, '
-                    "and in a session with a new `session` name."
-                )
-        return error
-
-
-def _env(variables: Mapping[str, str]) -> list[str]:
-    return ["env", *map("=".join, variables.items())]

@@ -83,11 +83,10 @@ class Keeper:
         await self._run(record.file.write, "record", name)
         return record.index()
 
-    async def toolchain(self, script: str) -> str:
-        """What an installer's command for naming the exact compiler prints."""
-        said = Capture(KIB)
-        await self._sandbox.run(["sh", "-c", script], _SECONDS, Output(said.write, said.write))
-        return said.text()
+    async def output_of(self, argv: list[str]) -> bytes:
+        said = bytearray()
+        await self._sandbox.run(argv, _SECONDS, Output(said.extend, said.extend, 64 * KIB))
+        return bytes(said)
 
     async def _run(self, sink: Sink, *words: str) -> None:
         said = Capture(KIB)

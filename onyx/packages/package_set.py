@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from onyx.installers.installer import Installer
-from onyx.installers.order import Order
+from onyx.installer import Installer, names
+from onyx.installer.project import Order
 from onyx.languages.language import Language
 from onyx.util.words import short_list
 
@@ -20,6 +20,9 @@ class PackageSet:
     """One for each of a project's folders."""
     is_isolated: bool = False
     """Whether its record is to have the image's own packages too."""
+    allow: Sequence[str] | None = None
+    other_versions: Sequence[str] = ()
+    """Toolchains to send the caller to, rather than build what they have ready-made."""
 
     def __bool__(self) -> bool:
         return bool(self.specs or self.orders)
@@ -49,14 +52,20 @@ class PackageSet:
             [each.folder, each.variables, {path: _digest(each.files[path]) for path in each.files}]
             for each in self.orders
         ]
-        facts = [self.installer.script, image.base, image.extras.wheels, self.specs, orders]
-        facts += ["isolated"] if self.is_isolated else []
+        scripts, preinstalled = list(map(_digest, self.installer.files)), image.extras.wheels
+        facts: list[object] = [scripts, image.base, preinstalled, self.specs, orders]
+        facts += [self.is_isolated, self.allow if self.checks_locks else None]
         return _digest(json.dumps(facts, sort_keys=True).encode())
+
+    @property
+    def checks_locks(self) -> bool:
+        """Whether a lock file could bring in a package that the operator does not allow."""
+        return self.allow is not None and any(order.trusts_lock for order in self.orders)
 
     @property
     def follows_releases(self) -> bool:
         """Whether it has a name with no version, or a project with no lock."""
-        named = (self.installer.split(spec)[1] for spec in self.specs)
+        named = (names.split(self.installer, spec)[1] for spec in self.specs)
         is_bare = not all(any(map(str.isdigit, rest.partition(";")[0])) for rest in named)
         return is_bare or not all(order.is_locked for order in self.orders)
 

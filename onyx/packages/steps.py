@@ -1,6 +1,8 @@
 """The host's side of steps.sh: the command for an installer's step, and the sandbox for it."""
 
-from onyx.installers.installer import Installer
+import re
+
+from onyx.installer import Installer
 from onyx.languages.language import Language
 from onyx.model import SandboxSpec
 from onyx.util.scripts import read_script
@@ -13,7 +15,11 @@ _STEPS = read_script(__package__, "steps.sh")
 
 def step(installer: Installer, name: str, *words: str) -> list[str]:
     """The command for a step of an installer's script."""
-    return ["sh", "-c", f'{_STEPS}\n{installer.script}\n{name} "$@"', name, *words]
+    return ["sh", "-c", f'{_STEPS}\n{installer.files[0].decode()}\n{name} "$@"', name, *words]
+
+
+def has_step(installer: Installer, name: str) -> bool:
+    return bool(re.search(rf"(?m)^{name} ?\(\)".encode(), installer.files[0]))
 
 
 def sandbox_for(language: Language, largest: int) -> SandboxSpec:

@@ -5,7 +5,7 @@
 #   build SPEC...  Runs their scripts and builds, if `fetch` has called `needs_build`. The gate then
 #                  gives only what has been fetched.
 #   finish         Leaves in $set what a call is to have as /onyx/packages.
-#   probe SPEC...  After a failure, succeeds if the toolchain's $version could have the packages.
+#   toolchain      Prints the compiler's exact release, if only that one can use what `build` makes.
 #   lend           Runs in a call's workspace, to put there what has to be there.
 #   survey         Runs in a whole project with no registry, and prints what that needs.
 #
@@ -17,11 +17,13 @@ set=/onyx/packages project=${project:-}
 
 build() { :; }
 finish() { :; }
-probe() { false; }
 
 pack() { finish >&2; tar -cC $set .; }
 
 needs_build() { touch /onyx/out/needs-build; }
+
+# needs_version VERSION: gives up, since this one of $other_versions has them ready-made.
+needs_version() { echo "Version for the set: $1" && exit 1; }
 
 # warn WORD...: is shown to each call that has the set.
 warn() { echo "Warning for the set: $*"; }

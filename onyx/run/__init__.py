@@ -1,1 +1,1 @@
-"""A run's life, from request to result. Nothing here knows of MCP or of Docker."""
+"""A call goes through request/, resolve/, execute/ and result/, once each. run.py leads it."""

@@ -3,30 +3,19 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import replace
-from pathlib import Path
 
 from onyx.config.schema import SessionSettings
-from onyx.installers.order import Order
-from onyx.languages.language import Language
-from onyx.model import (
-    BadRequest,
-    DriverRefused,
-    OnyxError,
-    SandboxLost,
-    SessionState,
-    Stopped,
-    Unavailable,
-)
-from onyx.run.request import Request
+from onyx.model import DriverRefused, OnyxError, SandboxLost, SessionState, Stopped, Unavailable
+from onyx.run.resolve import Earlier
+from onyx.run.resolve.needs import Needs
+from onyx.run.resolve.plan import Plan
 from onyx.sandbox.sandbox import State
 from onyx.util.deadline import Deadline
-from onyx.util.words import short_list
 from onyx.workspace.output_dir import OutputFolder
 from onyx.workspace.outputs import Outputs
 from onyx.workspace.workspace import Workspace
 
-_REMEMBERED, _SCRIPTS = 256, 20_000
+_REMEMBERED = 256
 
 
 class Session:
@@ -44,11 +33,7 @@ class Session:
         """What cancelled calls brought back, for the next result."""
         self.line: list[asyncio.Future[None]] = []
         """The call that is running, then those that wait."""
-        self._packages: dict[str, str] = {}
-        self._project: Path | None = None
-        self._language: Language | None = None
-        self._orders: tuple[Order, ...] = ()
-        self._scripts, self._had_program = "", False
+        self._settled = Earlier()
         self._idle = idle
         self._expiry: asyncio.TimerHandle | None = None
 
@@ -69,40 +54,17 @@ class Session:
                 why = f"it was idle for {self._idle:g} s"
                 self._expiry = asyncio.get_running_loop().call_later(self._idle, self.end, why)
 
-    def continued_by(self, request: Request) -> Request:
-        """The request, with the version, the project and the packages of the earlier calls."""
-        request = self._on_its_version(request)
-        if request.project and self.workspace and request.project != self._project:
-            start = f"with {self._project}" if self._project else "without a project"
-            raise BadRequest(f"This session began {start}. Use another name for this project.")
-        earlier = self._packages
-        kept = {name: spec for name, spec in earlier.items() if name not in request.packages}
-        packages, warnings = {**kept, **request.packages}, request.warnings
-        changed = short_list([name for name in earlier if packages[name] != earlier[name]])
-        if changed and self.workspace and self.workspace.sandbox.state is State.PAUSED:
-            warnings += (
-                f"If already imported, {changed} keeps its old version until a new session.",
-            )
-        project = request.project or self._project
-        return replace(
-            request,
-            packages=packages,
-            project=project,
-            warnings=warnings,
-            orders=self._orders,
-            earlier_scripts=self._scripts,
-            had_program=self._had_program,
-        )
+    @property
+    def earlier(self) -> Earlier:
+        return self._settled._replace(workspace=self.workspace)
 
-    def begin_call(self, request: Request, workspace: Workspace) -> tuple[SessionState, list[str]]:
+    def begin_call(self, plan: Plan, workspace: Workspace) -> tuple[SessionState, list[str]]:
         """Gives the state that the call finds, and the news that is now the call's to tell."""
         state: SessionState = "resumed" if self.calls and not self._has_lost_state else "new"
         news, self.news, self._has_lost_state = self.news, [], False
         self.workspace, self._latest_news = workspace, news
-        self._packages, self._project = request.all_packages, request.project
-        self._language, self._orders = request.language, request.orders
-        if request.packages:
-            self._scripts, self._had_program = request.scripts[-_SCRIPTS:], request.has_program
+        root = plan.project.root if plan.project else None
+        self._settled = Earlier(plan.language, root, plan.needs or Needs())
         return state, news
 
     def tell_next(self, state: SessionState | None, news: list[str], outputs: Outputs) -> None:
@@ -145,22 +107,11 @@ class Session:
             if self.calls:
                 self._lose(f"The session's files and variables were lost: {why}.")
             else:
-                self._packages, self._project, self._language = {}, None, None
-                self._orders, self._scripts, self._had_program = (), "", False
+                self._settled = Earlier()
 
     def _lose(self, warning: str) -> None:
         self._has_lost_state = True
         self.news.append(warning)
-
-    def _on_its_version(self, request: Request) -> Request:
-        if not self._language or (request.version_is_fixed and not self.workspace):
-            return request
-        if request.version_is_fixed and request.language is not self._language:
-            raise BadRequest(
-                f'This session began with version "{self._language.version_name}". '
-                "Use another name for this version."
-            )
-        return replace(request, language=self._language, version_is_fixed=True)
 
     def _call_next(self) -> None:
         if self.line and not self.line[0].done():
@@ -170,21 +121,26 @@ class Session:
 class Sessions:
     def __init__(self, settings: SessionSettings, queue: int) -> None:
         self._settings, self._queue = settings, queue
-        self._sessions: dict[tuple[str | None, str | None, str], Session] = {}
+        self._sessions: dict[tuple[str | None, str, str], Session] = {}
         """Longest unused first. Ended ones stay a while, to say why they ended."""
 
     @asynccontextmanager
-    async def hold(self, request: Request, deadline: Deadline) -> AsyncIterator[Session]:
-        """Gives the call its session, once that is free."""
+    async def hold(
+        self, caller: str | None, name: str | None, language: str, deadline: Deadline
+    ) -> AsyncIterator[Session | None]:
+        """Gives the call its session, if it names one, once that is free."""
+        if not name:
+            yield None
+            return
         if sum(len(each.line[1:]) for each in self._sessions.values()) > self._queue:
             raise Unavailable(f"Onyx is busy: {self._queue} calls are waiting. Call again shortly.")
-        key = request.caller, request.session, request.language.name
+        key = caller, name, language
         session = self._sessions[key] = self._sessions.pop(key, Session(self._settings.idle))
         try:
             async with session.hold(deadline):
                 yield session
         finally:
-            self._trim(request.caller)
+            self._trim(caller)
 
     def _trim(self, caller: str | None) -> None:
         own = [each for key, each in self._sessions.items() if key[0] == caller]

@@ -6,3 +6,5 @@ import os
 os.environ["FASTMCP_ENV_FILE"] = ""
 # Drawing a long traceback would hold up the event loop for minutes.
 os.environ["FASTMCP_ENABLE_RICH_TRACEBACKS"] = "false"
+# Onyx keeps nothing in fastmcp's store, and that store's type checks would double its import time.
+os.environ["PY_KEY_VALUE_DISABLE_BEARTYPE"] = "true"

@@ -6,7 +6,9 @@ from typing import Any
 from onyx.config.schema import Limits
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
-from onyx.run.request import offered
+from onyx.run.request import Request
+from onyx.run.request.parse import offered
+from onyx.server.arguments import Return, properties_of
 from onyx.util.units import show_size
 from onyx.util.words import short_list
 
@@ -27,71 +29,30 @@ def description(catalog: Catalog) -> str:
 
 
 def input_schema(catalog: Catalog) -> dict[str, Any]:
-    settings = catalog.settings
-    allowed = settings.packages.allow
+    settings, allowed = catalog.settings, catalog.settings.packages.allow
     roots = [str(root) for root in settings.files.project_roots]
-    text = {"type": "string"}
-    strings = {"type": "array", "items": text}
+    examples = {
+        f'"{it.example}"': None for each in catalog if (it := each.installer) and it.example
+    }
+    facts = {
+        "examples": short_list(list(examples), 6),
+        "allowed": ""
+        if allowed is None
+        else f". Allowed: {short_list(allowed, 20)[:300] or 'none'}",
+        "lasting": short_list([each.name for each in catalog if each.executor.run_in_session], 5),
+        "roots": short_list(roots, 4),
+    }
+    shown = {name: dict(properties_of(Request)[name]) for name in offered(settings)}
+    for schema in (each for each in shown.values() if "description" in each):
+        schema["description"] = schema["description"].format_map(facts)
+    shown["language"]["enum"] = [language.name for language in catalog]
     forms = [
-        {"type": "object", "properties": {key: text}, "required": [key]}
+        {"type": "object", "properties": {key: {"type": "string"}}, "required": [key]}
         for key in (["base64", "path"] if roots else ["base64"])
     ]
-    properties = {
-        "language": {"type": "string", "enum": [language.name for language in catalog]},
-        "code": {"type": "string", "description": "The program's source"},
-        "stdin": {"type": "string", "description": "Its standard input"},
-        "args": {**strings, "description": "Its arguments"},
-        "timeout": {"type": "number", "description": "Seconds for the run"},
-        "files": {
-            "type": "object",
-            "additionalProperties": {"anyOf": [text, *forms]},
-            "description": "Relative path to content, written first. Sources get built too.",
-        },
-        "version": {"type": "string", "description": "One listed after `or`, for older code"},
-        "shell": {
-            "type": "boolean",
-            "description": "`code` is a Bash script, with the language's tools, packages and "
-            "session: other flags, sanitizers, test commands",
-        },
-        "cases": {
-            "type": "array",
-            "items": {
-                "type": "object",
-                "properties": {"stdin": text, "args": strings, "expected": text},
-            },
-            "description": "Many inputs in one call: builds once, runs each afresh, and compares "
-            "stdout. Not with `session`",
-        },
-        "packages": {
-            **strings,
-            "description": 'Such as "numpy==2.2", "zod@3", "serde[derive]", "group:artifact", a Go '
-            'module; "." is what the project and its tests declare. Well-known imports need none'
-            + ("" if allowed is None else f". Allowed: {short_list(allowed, 20)[:300] or 'none'}"),
-        },
-        "session": {
-            "type": "string",
-            "description": "Any name. Calls with the same name and language keep their files, "
-            "packages and (python, node, typescript) variables.",
-        },
-        "project": {
-            "type": "string",
-            "description": f"A directory under {short_list(roots, 4)}. A copy becomes the working "
-            "directory, and the result has a diff; the original never changes.",
-        },
-    }
-    of_jobs = {
-        "job": {
-            "type": "string",
-            "description": 'From a running result: waits again. `code` may be "".',
-        },
-        "stop": {"type": "boolean", "description": "With `job`: ends that run"},
-    }
-    shown = {name: properties[name] for name in offered(settings)}
-    return {
-        "type": "object",
-        "properties": shown | of_jobs if settings.limits.wait else shown,
-        "required": ["language", "code"],
-    }
+    shown["files"]["additionalProperties"] = {"anyOf": [{"type": "string"}, *forms]}
+    shown |= properties_of(Return) if settings.limits.wait else {}
+    return {"type": "object", "properties": shown, "required": ["language", "code"]}
 
 
 def annotations(catalog: Catalog) -> dict[str, bool]:
@@ -115,14 +76,13 @@ def _preamble(catalog: Catalog) -> list[str]:
     unless = " without a `session`" if settings.sessions.most else ""
     networks = {each.name: each.settings.network for each in catalog}
     networked = [f"{name} ({network})" for name, network in networks.items() if network != "none"]
+    but = f", except in {short_list(networked)}" if networked else ""
+    saved = ", and are saved for the user" if settings.files.output_dir else ""
     lines = [
         "Runs a whole program in a fresh, locked-down container and returns its output and a "
-        f"verdict. Nothing persists between calls{unless}. "
-        f"There is no network{f', except in {short_list(networked)}' * bool(networked)}.",
-        "Files written to the working directory come back, small text inline"
-        f"{', and are saved for the user' * bool(settings.files.output_dir)}. "
-        "Pictures and matplotlib figures come back as images. "
-        "Java, Rust or Go tests with no main are run as tests.",
+        f"verdict. Nothing persists between calls{unless}. There is no network{but}.",
+        f"Files written to the working directory come back, small text inline{saved}. "
+        "Pictures come back as images.",
         f"Limits: {', '.join(_limits(settings.limits))}. Of long output, the first and last "
         f"{show_size(settings.limits.output // 2)} are kept.",
     ]
@@ -134,7 +94,7 @@ def _preamble(catalog: Catalog) -> list[str]:
     if roots and settings.offers_packages:
         lines.append(
             'For a repository\'s tests, give `project`, "packages": ["."], "shell": true and '
-            "its own command as `code`, such as `pip install -e . && pytest` or `cargo test`."
+            "its README's commands as `code`."
         )
     if wait := settings.limits.wait:
         lines.append(

@@ -26,7 +26,7 @@ class Job:
 
     def __init__(self, run: Run, answer: Callable[[Run], Awaitable[ToolResult]]) -> None:
         self.name = f"job-{secrets.token_hex(12)}"
-        self.caller = run.request.caller
+        self.caller = run.caller
         self.size = 0
         """Of its answer."""
         self._run: Run | None = run
@@ -49,7 +49,7 @@ class Job:
         """Its answer, or else its output so far and the call that waits for more."""
         if not self._run:
             return self.answer.result()
-        call = {"language": self._run.request.language.name, "code": "", "job": self.name}
+        call = {"language": self._run.language.name, "code": "", "job": self.name}
         hint = f'To wait for it, call again with {json.dumps(call)}. To end it, add "stop": true.'
         so_far = replace(self._run.so_far(), hint=hint)
         return as_tool_result(reply_for(so_far, saving=False).model_copy(update={"job": self.name}))

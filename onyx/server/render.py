@@ -27,7 +27,7 @@ def as_text(reply: Reply) -> str:
     streams = {name: getattr(reply, name) for name in _STREAMS} | reply.screens
     sections = {name.replace("_", " "): text for name, text in streams.items()}
     sections |= {
-        "cases": _cases(reply.cases or []) * (reply.status != "compile_error"),
+        "cases": "" if reply.status == "compile_error" else _cases(reply.cases or []),
         "files": "\n".join(_file(file, reply) for file in reply.files),
         "diff": reply.diff,
         "patch": reply.diff_saved_to and f"The whole diff is saved to {reply.diff_saved_to}",
@@ -83,9 +83,8 @@ def _cases(cases: list[Case]) -> str:
             continue
         expected = case.expected and clip(case.expected.encode(), _EXPECTED_BYTES)
         parts = {"expected": expected, "stdout": case.stdout, "stderr": case.stderr or None}
-        shown.append(
-            f"--- case {number}: {word}" + f", exit code {case.exit_code}" * bool(case.exit_code)
-        )
+        code = f", exit code {case.exit_code}" if case.exit_code else ""
+        shown.append(f"--- case {number}: {word}{code}")
         shown += [f"{name}:\n{text.rstrip()}" for name, text in parts.items() if text is not None]
     return "\n".join(
         [*shown, *(f"--- also {word}: {', '.join(each)}" for word, each in more.items())]

@@ -46,7 +46,7 @@ class Reply(BaseModel):
     stdout: str = ""
     stderr: str = ""
     compile_output: str = ""
-    value: str | None = Field(None, description="Python: the repr of a last bare expression")
+    value: str | None = Field(None, description="That of a last bare expression")
     truncated: bool = Field(False, description="Whether a stream's middle was left out")
     compile_ms: int | None = None
     run_ms: int | None = None

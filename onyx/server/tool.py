@@ -15,7 +15,7 @@ from mcp.types import ToolAnnotations
 
 from onyx.api.service import Service
 from onyx.model import OnyxError, explain
-from onyx.run.request import parse_request
+from onyx.run.request.parse import parse_request
 from onyx.run.run import Progress, Run
 from onyx.server.arguments import normalize, split_job
 from onyx.server.describe import annotations, description, input_schema
@@ -45,19 +45,6 @@ class Call:
     """Done once the run that it started no longer holds its input."""
 
 
-class _NoState:
-    async def get(self, key: str) -> None:
-        return None
-
-
-class _Stateless(FastMCP):
-    """Onyx keeps nothing in fastmcp's store, and importing that takes a third of the start."""
-
-    @property
-    def _state_store(self) -> Any:
-        return _NoState()
-
-
 def make_server(service: Service, text_only: bool) -> FastMCP:
     """`text_only` is for clients that would show the structured content in place of all else."""
     handler = _Handler(service)
@@ -79,7 +66,7 @@ def make_server(service: Service, text_only: bool) -> FastMCP:
         output_schema=None if text_only else Reply.model_json_schema(mode="serialization"),
         annotations=ToolAnnotations.model_validate(annotations(catalog)),
     )
-    return _Stateless("onyx", version=version("onyx-mcp"), tools=[tool])
+    return FastMCP("onyx", version=version("onyx-mcp"), tools=[tool])
 
 
 class _Handler:
@@ -95,9 +82,9 @@ class _Handler:
 
         try:
             with refusing_on_failure():
-                name, stop, arguments = split_job(normalize(given), offered=bool(self._wait))
-            if name:
-                return await self._return_to(name, stop, call, progress)
+                back, arguments = split_job(normalize(given), offered=bool(self._wait))
+            if name := (back.job or "").strip():
+                return await self._return_to(name, bool(back.stop), call, progress)
             return await self._start(arguments, call, progress)
         except OnyxError as error:
             return ToolResult(explain(error), is_error=True)
@@ -106,9 +93,11 @@ class _Handler:
         self, arguments: dict[str, object], call: Call, progress: Progress
     ) -> ToolResult:
         with refusing_on_failure():
-            request = parse_request(arguments, self._service.catalog, call.caller)
             self._jobs.check_room()
-            run = self._service.start(request, math.inf if self._wait else _PATIENCE)
+            patience = math.inf if self._wait else _PATIENCE
+            run = self._service.start(
+                parse_request(arguments, self._settings), call.caller, patience=patience
+            )
         job, call.input_released = Job(run, self._answer), run.input_released
 
         def cancel(_: object) -> None:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Protocol, TypeVar
 
+from onyx.model import BadRequest
+
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?", re.IGNORECASE)
@@ -32,6 +34,11 @@ def show_size(size: int) -> str:
         if size >= unit:
             return f"{round(size / unit, 1):g} {name}"
     return f"{size} bytes"
+
+
+def check_size(what: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise BadRequest(f"{what} is {size:,} bytes, and the limit is {show_size(limit)}.")
 
 
 def within(sized: Mapping[str, S], budget: float, each: float = math.inf) -> dict[str, S]:

@@ -1,5 +1,6 @@
-"""Small pieces of messages."""
+"""Small pieces of messages, and of patterns."""
 
+import fnmatch
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -36,3 +37,14 @@ def without_passwords(said: str) -> str:
 def described(error: Exception) -> str:
     """An exception that nothing expected, in a few words."""
     return f"Onyx failed unexpectedly ({type(error).__name__}: {ascii(str(error))[1:-1][:200]})"
+
+
+def any_of(patterns: str) -> re.Pattern[str]:
+    """Matches a name that fits one of these wildcard patterns."""
+    return re.compile("|".join(map(fnmatch.translate, patterns.split())) or "(?!)")
+
+
+def last_match(pattern: str, text: str) -> str:
+    """The last thing that any of the pattern's groups captures."""
+    captured = [group for match in re.finditer(pattern, text) for group in match.groups() if group]
+    return captured[-1] if captured else ""

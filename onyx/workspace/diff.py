@@ -60,7 +60,7 @@ async def add_diff(workspace: Workspace, outputs: Outputs) -> None:
 
 async def _with_hosts_edits(workspace: Workspace, project: Project, outputs: Outputs) -> Edits:
     """Merges what the user has saved during the run, which the diff would otherwise undo."""
-    now = await in_thread(Project, project.root, project.limits, project)
+    now = await in_thread(project.again)
     warnings, conflicts = await follow_host(workspace, now)
     outputs.remarks += warnings
     await workspace.changes()

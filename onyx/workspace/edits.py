@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from onyx.model import File
 from onyx.workspace.history import Version
-from onyx.workspace.products import has_products_name
 from onyx.workspace.project import Project
 from onyx.workspace.tree import name_of
 from onyx.workspace.workspace import Workspace
@@ -64,9 +63,8 @@ def is_outside(workspace: Workspace, project: Project, path: str) -> bool:
 
 def withheld_work(workspace: Workspace, project: Project) -> list[str]:
     """New files that are outside the diff only for their folder's name."""
-    tools = tuple(workspace.products.folders(project))
     return [
         path
         for path in sorted(workspace.known.keys() - project.files.keys() - workspace.built)
-        if not (path.startswith(tools) or has_products_name(path)) and project.may_be_work(path)
+        if project.may_be_work(path) and not workspace.products.is_a_tools(path, project)
     ]

@@ -3,28 +3,20 @@
 from os.path import isfile
 from pathlib import Path
 
+from onyx.languages.leftovers import Leftovers
+from onyx.util.words import any_of
 from onyx.workspace.git import Git
 from onyx.workspace.tree import parent_of
 from onyx.workspace.withheld import (
     GENERATED,
     IGNORED,
     SECRET,
-    any_of,
     has_secret_name,
     in_secrets_folder,
-    is_litter,
     is_template,
     is_tool_settings,
 )
 
-MARKERS = ("pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG")
-"""Files with which a tool marks a folder as its own."""
-
-_BUILD_FOLDERS = ("build", "dist", "target")
-_MANIFESTS = (
-    *("package.json", "Cargo.toml", "pyproject.toml"),
-    *("setup.py", "pom.xml", "CMakeLists.txt"),
-)
 _SOURCE = any_of(
     """
     *.py *.pyi *.js *.[cm]js *.jsx *.ts *.[cm]ts *.tsx *.vue *.svelte *.go *.rs *.java *.kt *.scala
@@ -36,8 +28,8 @@ _SOURCE = any_of(
 class Filter:
     """Judges the paths in one project. A folder's path ends with a slash."""
 
-    def __init__(self, root: Path, git: Git) -> None:
-        self._root, self._git = root, git
+    def __init__(self, root: Path, git: Git, leftovers: Leftovers) -> None:
+        self._root, self._git, self._leftovers = root, git, leftovers
         self._folders: dict[str, str | None] = {"": None}
 
     def reason(self, path: str) -> str | None:
@@ -53,7 +45,7 @@ class Filter:
         if path in self._folders:
             return self._folders[path]
         reason = self._if_untracked(parent_of(path))
-        if is_litter(path) or (path.endswith("/") and self._is_generated(path)):
+        if self._leftovers.is_cache(path) or (path.endswith("/") and self._is_generated(path)):
             reason = GENERATED
         elif not (reason or is_template(path)) and self._git.ignores(path):
             reason = IGNORED
@@ -64,10 +56,15 @@ class Filter:
     def _is_generated(self, path: str) -> bool:
         if self._git.tracks(path):
             return False
+        folder, known = self._root / path, self._leftovers
         # Deeper in a tree, a folder called "build" is as likely to be source.
-        if (folder := self._root / path).name in _BUILD_FOLDERS:
-            manifests = (folder.parent / name for name in _MANIFESTS)
-            if folder.parent == self._root or any(map(isfile, manifests)):
-                return True
-        is_marked = any(isfile(folder / name) for name in MARKERS)
-        return is_marked and not isfile(folder / "CMakeLists.txt")  # CMake can build in the source.
+        if folder.name in known.outputs and (
+            folder.parent == self._root or _has_any(folder.parent, known.manifests)
+        ):
+            return True
+        # A tool may also have been run in the source's own folder.
+        return _has_any(folder, known.markers) and not _has_any(folder, known.manifests)
+
+
+def _has_any(folder: Path, names: list[str]) -> bool:
+    return any(isfile(folder / name) for name in names)

@@ -102,7 +102,7 @@ class Git:
                 with index.open("rb") as file:
                     for entry in read_index(file):
                         name = folder + entry.name.decode(errors="surrogateescape")
-                        self._track(name + "/" * (entry.mode == _SUBMODULE))
+                        self._track(f"{name}/" if entry.mode == _SUBMODULE else name)
         except Exception:  # A damaged index raises whatever the parser runs into.
             self.unreadable.append(str(git_dir / "index"))
 

@@ -5,10 +5,12 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from onyx.config.schema import Limits
+from onyx.languages.leftovers import Leftovers
 from onyx.model import FOLDER, BadRequest, File, StoredFile
 from onyx.util.units import KIB, MIB, show_size
 from onyx.workspace.roots import locate_file
@@ -50,10 +52,13 @@ class HostFiles:
     warnings: list[str] = field(default_factory=list)
 
 
-def find_host_files(paths: Mapping[str, str], roots: Sequence[Path], limits: Limits) -> HostFiles:
+def find_host_files(
+    paths: Mapping[str, str], roots: Sequence[Path], limits: Limits, leftovers: Leftovers
+) -> HostFiles:
     """Finds and checks what is to be copied to each name. It reads, so it belongs in a thread."""
-    places = {name: locate_file(path, roots) for name, path in paths.items()}
-    trees = {name: Tree(place, reason_by_name) for name, place in places.items() if place.is_dir()}
+    places = {name: locate_file(path, roots, leftovers) for name, path in paths.items()}
+    reason = partial(reason_by_name, leftovers)
+    trees = {name: Tree(place, reason) for name, place in places.items() if place.is_dir()}
     singles = {name: place for name, place in places.items() if name not in trees}
     found = HostFiles()
     try:

@@ -33,6 +33,8 @@ class Outputs:
         self.diff_saved_to: str | None = None
         self.changed: tuple[str, ...] = ()
         self.remarks: list[str] = []
+        self.failures: set[str] = set()
+        """The consequences that `sparing_the_verdict` has warned of."""
         self.folder, self._spool = folder, spool
         self._left_behind = defaultdict[str, list[str]](list)
         """Names, by what is to be said of them."""
@@ -49,11 +51,13 @@ class Outputs:
         """Turns any failure into a warning, for work that comes after the code has run."""
         try:
             yield
+            return
         except SandboxError as error:
             self.remarks.append(f"{consequence}: {error}.")
         except Exception as error:
             log.error("unexpected failure", exc_info=error)
             self.remarks.append(f"{consequence}: {described(error)}.")
+        self.failures.add(consequence)
 
     def take_over(self, earlier: "Outputs") -> None:
         """Starts with what an earlier call brought back and nobody was told of."""

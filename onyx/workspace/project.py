@@ -8,6 +8,7 @@ from os.path import lexists
 from pathlib import Path
 
 from onyx.config.schema import Limits
+from onyx.languages.leftovers import Leftovers
 from onyx.model import BadRequest, File
 from onyx.util.units import show_size
 from onyx.workspace.filter import Filter
@@ -15,17 +16,19 @@ from onyx.workspace.git import Git
 from onyx.workspace.host_files import checked
 from onyx.workspace.spool import Spool
 from onyx.workspace.tree import Stamp, Tree, folders_of, parent_of, stamp_of
-from onyx.workspace.withheld import GENERATED, IGNORED, SECRET, has_secret_name, is_litter
+from onyx.workspace.withheld import GENERATED, IGNORED, SECRET, has_secret_name
 
 
 class Project:
     """Its files are copies, so that a merge has its base after the user has saved over one."""
 
-    def __init__(self, root: Path, limits: Limits, earlier: "Project | None" = None) -> None:
+    def __init__(
+        self, root: Path, limits: Limits, leftovers: Leftovers, earlier: "Project | None" = None
+    ) -> None:
         """Walks the tree, so it belongs in a thread. It reads only what `earlier` has not."""
         self._git: Git = earlier._git if earlier and earlier._git.is_current else Git(root)
-        self._rules, self._filter = self._git, Filter(root, self._git)
-        self.root, self.limits, began = root, limits, time.time_ns()
+        self._rules, self._filter = self._git, Filter(root, self._git, leftovers)
+        self.root, self.limits, self.leftovers, began = root, limits, leftovers, time.time_ns()
         self.top, self.prefix = self._git.top, self._git.prefix
         self.is_checkout = self._git.is_checkout
         self.spool: Spool = earlier.spool if earlier else Spool()
@@ -48,13 +51,18 @@ class Project:
             for index in self._git.unreadable
         ]
         self._held_back = {path: why for why, paths in tree.withheld.items() for path in paths}
+        self.taken_at = time.monotonic()
+
+    def again(self) -> "Project":
+        """A new snapshot of the same folder."""
+        return Project(self.root, self.limits, self.leftovers, self)
 
     def with_rules(self, texts: Mapping[str, str]) -> "Project":
         """The same, but that new files are judged by these .gitignore files, by folder."""
         if (rules := self._git.with_rules(texts)) is self._rules:
             return self
         other = copy(self)
-        other._rules, other._filter = rules, Filter(self.root, rules)
+        other._rules, other._filter = rules, Filter(self.root, rules, self.leftovers)
         return other
 
     def is_current(self, paths: Iterable[str]) -> bool:
@@ -91,7 +99,7 @@ class Project:
 
     def may_be_work(self, path: str) -> bool:
         """Whether a new file is withheld only for its folder's name, and git would show it."""
-        if has_secret_name(path) or is_litter(path):
+        if has_secret_name(path) or self.leftovers.is_cache(path):
             return False
         return not self._rules.ignores(path) and self.withholds(path) in (SECRET, GENERATED)
 

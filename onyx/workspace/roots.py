@@ -10,6 +10,7 @@ from pathlib import Path, PurePath
 from unicodedata import normalize
 
 from onyx.config.schema import expand_home
+from onyx.languages.leftovers import Leftovers
 from onyx.model import BadRequest
 from onyx.workspace.nearest import nearest_names
 from onyx.workspace.withheld import is_secret, reason_by_name
@@ -31,7 +32,7 @@ _HOME_TREES = (".config", ".local", "Library", "AppData")
 _WINDOWS_TREES = ("SYSTEMROOT", "PROGRAMFILES", "PROGRAMDATA", "APPDATA")
 
 
-def locate(name: str, roots: Sequence[Path]) -> Path:
+def locate(name: str, roots: Sequence[Path], leftovers: Leftovers) -> Path:
     """The real directory that `project` names. A relative name is looked for under each root."""
     what = f"`project` {name[:200]!r}"
     if not (inside := _inside(name, roots, what)):
@@ -40,26 +41,26 @@ def locate(name: str, roots: Sequence[Path]) -> Path:
         raise BadRequest(f"{what} is not a directory.")
     if _is_home_or_system(found):
         raise BadRequest(f"{what} is a home or system directory. Name a project in it.")
-    if _is_withheld(found, roots):
+    if _is_withheld(found, roots, leftovers):
         raise BadRequest(f"{what} is in a folder that is always withheld.")
     return found
 
 
-def locate_file(name: str, roots: Sequence[Path]) -> Path:
+def locate_file(name: str, roots: Sequence[Path], leftovers: Leftovers) -> Path:
     """The real file or folder that a path in `files` names, by the same rules."""
     what = f"The path {name[:200]!r} in `files`"
     if not (inside := _inside(name, roots, what)):
         advice = "The user can put the file in one of them."
-        raise BadRequest(f"{_outside(what, roots)} {advice} {_nearest(name, roots)}")
+        raise BadRequest(f"{_outside(what, roots)} {advice} {_nearest(name, roots, leftovers)}")
     found = next(filter(exists, inside), inside[0])
-    if is_secret(PurePath(name).name) or _is_withheld(found, roots):
+    if is_secret(PurePath(name).name) or _is_withheld(found, roots, leftovers):
         raise BadRequest(
             f"{what} is withheld: it is a secret, or in a folder that is never copied."
         )
     if _is_off_limits(found):
         raise BadRequest(f"{what} is a home or system directory, or belongs to one.")
     if not exists(found):
-        raise BadRequest(f"{what} is not there. {_nearest(name, roots)}")
+        raise BadRequest(f"{what} is not there. {_nearest(name, roots, leftovers)}")
     if not (isfile(found) or isdir(found)):
         raise BadRequest(f"{what} is neither a file nor a folder.")
     return found
@@ -85,18 +86,18 @@ def _outside(what: str, roots: Sequence[Path]) -> str:
     return f"{what} is outside the allowed roots: {', '.join(str(_real(r)) for r in roots)}."
 
 
-def _nearest(name: str, roots: Sequence[Path]) -> str:
-    near = [
-        each for each in nearest_names(name, list(map(_real, roots))) if not _is_off_limits(each)
-    ]
+def _nearest(name: str, roots: Sequence[Path], leftovers: Leftovers) -> str:
+    found = nearest_names(name, list(map(_real, roots)), leftovers)
+    near = [each for each in found if not _is_off_limits(each)]
     if not near:
         return f"There are no files yet in {' or '.join(map(str, roots))}."
     return f"The nearest names are: {', '.join(repr(each.as_posix()) for each in near)}."
 
 
-def _is_withheld(place: Path, roots: Sequence[Path]) -> bool:
+def _is_withheld(place: Path, roots: Sequence[Path], leftovers: Leftovers) -> bool:
     root = max(filter(place.is_relative_to, map(_real, roots)), key=lambda root: len(root.parts))
-    return bool(reason_by_name(place.relative_to(root.parent).as_posix() + "/" * isdir(place)))
+    path = place.relative_to(root.parent).as_posix()
+    return bool(reason_by_name(leftovers, f"{path}/" if isdir(place) else path))
 
 
 def _is_off_limits(place: Path) -> bool:

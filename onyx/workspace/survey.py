@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from onyx.languages.leftovers import Leftovers
 from onyx.model import MOST_DEPTH, FileInfo
 from onyx.sandbox.files import digest_files, list_files
 from onyx.sandbox.listing import Listing
@@ -14,7 +15,6 @@ from onyx.workspace.project import Project
 from onyx.workspace.temporary import made_for_the_user
 from onyx.workspace.transfer import FileInfos, copy_to_memory
 from onyx.workspace.tree import name_of, parent_of
-from onyx.workspace.withheld import is_litter
 
 _MANY = 200  # With fewer files, reading them all takes no time worth saving.
 _RULES, _RULES_BYTES = ".gitignore", MIB
@@ -41,14 +41,16 @@ class Survey:
     """Why some files may be missing here."""
 
 
-async def survey(sandbox: Sandbox, own: list[FileInfo], known_digest: KnownDigest) -> Survey:
+async def survey(
+    sandbox: Sandbox, own: list[FileInfo], leftovers: Leftovers, known_digest: KnownDigest
+) -> Survey:
     """Lists the files, and digests each that could be copied out.
 
     `own` are the project's files as last seen. All are read, as times do not show every write.
     """
     root, disk = f"{sandbox.spec.container.workdir}/", sandbox.spec.container.disk
     listing = await list_files(sandbox, own if len(own) > _MANY else ())
-    found = await in_thread(_by_place, listing, root, known_digest)
+    found = await in_thread(_by_place, listing, root, leftovers, known_digest)
     places = found.files, found.temporary, found.notes
     unread = {info.path: info for each in places for info in each.values() if not info.digest}
     # Reading whatever there is would let a few sparse files waste minutes.
@@ -73,18 +75,21 @@ async def own_rules(sandbox: Sandbox, project: Project, files: FileInfos) -> dic
     differ = [
         path
         for path in ours | hosts
-        if ours.get(path) != hosts.get(path) and (path in hosts or not is_litter(path))
+        if ours.get(path) != hosts.get(path)
+        and (path in hosts or not project.leftovers.is_cache(path))
     ]
     wanted = within({path: files[path] for path in differ if path in files}, _RULES_BYTES)
     texts = await copy_to_memory(sandbox, wanted)
     return {parent_of(path): texts.get(path, b"").decode("utf-8-sig", "replace") for path in differ}
 
 
-def _by_place(listing: Listing, root: str, known_digest: KnownDigest) -> Survey:
+def _by_place(
+    listing: Listing, root: str, leftovers: Leftovers, known_digest: KnownDigest
+) -> Survey:
     files = _under(root, listing.files)
     others = {path.removeprefix(root) for path in listing.others if path.startswith(root)}
     in_tmp = {} if root.startswith(f"{TMP}/") else _under(f"{TMP}/", listing.files)
-    temporary = {f"tmp/{path}": in_tmp[path] for path in made_for_the_user(in_tmp)}
+    temporary = {f"tmp/{path}": in_tmp[path] for path in made_for_the_user(in_tmp, leftovers)}
     too_deep = {path for path in [*files, *temporary, *others] if path.count("/") > MOST_DEPTH}
     for path in too_deep:
         files.pop(path, None)

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
-from onyx.workspace.filter import MARKERS
-from onyx.workspace.tree import name_of, parent_of
-from onyx.workspace.withheld import any_of
+from onyx.languages.leftovers import Leftovers
+from onyx.workspace.tree import parent_of
 
 ASIDE = "replaced"
 """Where a session's version of a project's file goes when the host's takes its place."""
@@ -22,31 +21,15 @@ _SUFFIXES = {
 }
 _WANTED = tuple(f".{suffix}" for suffixes in _SUFFIXES.values() for suffix in suffixes.split())
 _PARTS_OF_A_PAGE = (".css", ".js")
-_BUILD_FILES = any_of(
-    """
-    CMake*.txt compile_commands.json install_manifest.txt package.json package-lock.json
-    tsconfig*.json pom.xml
-    """
-)
-_TOOLS_FOLDERS = re.compile(
-    rf"{ASIDE}(-\d+)?/|go/(pkg|bin)/|node-compile-cache/|(go-build|tsx-|v8-compile-cache-)\d+/|jest_\w+/"
-    r"|(pytest-of-|hsperfdata_)\w+/|(pip-[a-z-]+|matplotlib)-\w{8}/"
-    r"|(.*/)?(CMakeFiles|__pycache__|joblib|[^/]*\.egg-info)/"
-)
-_MARKED = re.compile(rf"(.*/)({'|'.join(map(re.escape, MARKERS))}|[^/]*\.dist-info/METADATA)")
-"""A file by which a build, a cache or a folder of installed libraries is known."""
+_SET_ASIDE = re.compile(rf"{ASIDE}(-\d+)?/")
 _MOST_FOLDERS = 100
 
 
-def made_for_the_user(paths: Collection[str]) -> list[str]:
+def made_for_the_user(paths: Collection[str], leftovers: Leftovers) -> list[str]:
     """The documents, tables, pictures and archives among these, which are relative to /tmp."""
-    scratch = _folders(match[1] for match in map(_MARKED.fullmatch, paths) if match)
-    own = [
-        path
-        for path in paths
-        if not (path.startswith(scratch) or _TOOLS_FOLDERS.match(path))
-        and not _BUILD_FILES.match(name_of(path))
-    ]
+    matches = {path: _SET_ASIDE.match(path) or leftovers.scratch.match(path) for path in paths}
+    scratch = _folders(each[0] for each in matches.values() if each and each[0].endswith("/"))
+    own = [path for path in paths if not (matches[path] or path.startswith(scratch))]
     sites = _folders(parent_of(path) for path in own if path.endswith(".html"))
     return [
         path

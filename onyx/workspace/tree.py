@@ -85,7 +85,7 @@ class Tree:
             self.withheld[UNCOPYABLE].append(folder or "./")
             return
         for name, status in sorted(children.items()):
-            path = folder + name + "/" * stat.S_ISDIR(status.st_mode)
+            path = f"{folder}{name}/" if stat.S_ISDIR(status.st_mode) else folder + name
             if sys.platform == "win32" and _HALF_A_PAIR.search(name):
                 self.withheld[UNCOPYABLE].append(ascii(path))
             elif reason := self._reason(path):

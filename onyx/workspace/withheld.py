@@ -1,14 +1,10 @@
 """The names and contents that keep a file out of any copy of the host's files."""
 
-import fnmatch
 import re
 from codecs import BOM_UTF8
 
-
-def any_of(patterns: str) -> re.Pattern[str]:
-    """Matches a name that fits one of these wildcard patterns."""
-    return re.compile("|".join(map(fnmatch.translate, patterns.split())))
-
+from onyx.languages.leftovers import Leftovers
+from onyx.util.words import any_of
 
 _SECRETS = any_of(
     """
@@ -28,20 +24,8 @@ _TEMPLATE = re.compile(
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(\s|\\n)+[\w+/]{8}")
 _SETTING = re.compile(rb"""\s*([#;][^:]*|[a-z-]+(\[])? ?= ?[\w*@/.!~^"', -]*|)""")
 _LOGIN = re.compile(rb"auth|token|passw|key|cert|otp|secret|[A-Za-z0-9_+]{20}", re.IGNORECASE)
-_LITTER = {
-    *(".git", ".hg", ".svn", "node_modules", ".venv", ".tox", ".nox", ".gradle", ".terraform"),
-    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".next"),
-    *(".pnp.cjs", ".pnp.loader.mjs", "install-state.gz"),
-}
-_YARNS = re.compile(r"(^|/)\.yarn/(cache|unplugged)/")
 
 SECRET, GENERATED, IGNORED = "secrets", "history, dependencies and build output", "git-ignored"
-
-
-def is_litter(path: str) -> bool:
-    return not _LITTER.isdisjoint(path.split("/")) or (
-        ".yarn/" in path and bool(_YARNS.search(path))
-    )
 
 
 def is_template(path: str) -> bool:
@@ -75,9 +59,9 @@ def is_secret(path: str) -> bool:
     return has_secret_name(path) or in_secrets_folder(path)
 
 
-def reason_by_name(path: str) -> str | None:
+def reason_by_name(leftovers: Leftovers, path: str) -> str | None:
     """Why the path is withheld where nothing else is known of it, if it is."""
-    return SECRET if is_secret(path) else GENERATED if is_litter(path) else None
+    return SECRET if is_secret(path) else GENERATED if leftovers.is_cache(path) else None
 
 
 def holds_private_key(content: bytes) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from onyx.languages.language import Language
 from onyx.model import BadRequest, File, FileInfo, link_to
 from onyx.sandbox.files import remove_files
 from onyx.sandbox.sandbox import Sandbox
@@ -47,8 +48,8 @@ class Changes:
 
 
 class Workspace:
-    def __init__(self, sandbox: Sandbox, project: Project | None) -> None:
-        self.sandbox, self.project = sandbox, project
+    def __init__(self, sandbox: Sandbox, language: Language, project: Project | None) -> None:
+        self.sandbox, self.project, self._leftovers = sandbox, project, language.leftovers
         self.known: dict[str, FileInfo] = {}
         """Every regular file but the source, as last seen."""
         self.given: set[str] = set()
@@ -60,7 +61,8 @@ class Workspace:
         """The files that could not be read, or are too deep."""
         self.complaint = ""
         """Why the last listing was not complete."""
-        self.source, self.products, self.history = Source(sandbox), Products(), History()
+        self.products = Products(language.executor.products, language.leftovers)
+        self.source, self.history = Source(sandbox), History()
         self._temporary: FileInfos = {}
         self._spool = Spool()
         self._root = f"{sandbox.spec.container.workdir}/"
@@ -132,7 +134,7 @@ class Workspace:
         if self.project or self.sandbox.has_files or self.source.is_named_in_code:
             copied = self.project.files if self.project else {}
             own = [info for path, info in self.known.items() if info.digest and path in copied]
-            found = await survey(self.sandbox, own, self._unchanged_digest)
+            found = await survey(self.sandbox, own, self._leftovers, self._unchanged_digest)
             self.source.see_notes(found.notes)
             if self.project:
                 rules = await own_rules(self.sandbox, self.project, found.files)

@@ -20,17 +20,49 @@ print('''
 1 / 0
 """
     reply = server.run("python", code)
-    assert reply.stdout.startswith("installed\nit's a\nit's b\nWall time: ")
+    assert reply.stdout.startswith("installed\nit's a\nit's b\nCPU times: ")
     assert reply.stdout.endswith("\n!kept\n%kept 1\n")
     assert 'main.py", line 11' in reply.stderr
     assert "onyx" not in reply.stderr
 
 
-@pytest.mark.parametrize("line", ["%unknown", "print(5 % )"])
-def test_what_is_no_magic_is_a_plain_syntax_error(server, line):
-    reply = server.run("python", f"!true\n{line}")
+@pytest.mark.parametrize("first", ["1", "!true"])
+def test_what_is_no_magic_is_a_plain_syntax_error(server, first):
+    reply = server.run("python", f"{first}\nprint(5 % )")
     assert reply.stderr.startswith('  File "/workspace/main.py", line 2')
     assert reply.stderr.count("SyntaxError") == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("%%writefile a.txt\nhello", "Writing a.txt"),
+        ("\n%%time\nx = 6\nx * 7", "Wall time: "),
+        ("%%bash\necho $((6 * 7))", "42"),
+        ("lines = !seq 2\nprint(lines)", "['1', '2']"),
+        ("def f(n):\n    !echo {n + 1} $n\nf(41)", "42 41"),
+        ("%timeit -n 3 -r 2 1 + 1", "2 runs, 3 loops each"),
+        ("%mkdir d\n%cd -q d\n%env A=1\n!echo $PWD $A", "/workspace/d 1"),
+        ("%load_ext autoreload\n%autoreload 2\n%pip install numpy\nprint(42)", "42"),
+        ("In = 42\n!true\nprint(In, open is __import__('io').open)\nexit()", "42 True"),
+        ("%matplotlib inline\n" + PLOT + "plt.plot([1]); plt.show(); print(42)", "42"),
+    ],
+    ids=range(10),
+)
+def test_magics_do_what_ipythons_do(server, code, said):
+    reply = server.run("python", code)
+    assert (reply.status, reply.stderr, said in reply.stdout) == ("ok", "", True), reply
+    assert len(reply.images) == ("plt" in code)
+
+
+def test_an_unknown_magic_is_named(server):
+    assert "`%unknown` not found" in server.run("python", "%unknown").stderr
+
+
+def test_a_session_has_what_a_magic_defines(server):
+    server.run("python", "%%capture said\nx = 42\nprint('a')", session="magic")
+    server.run("python", "%time y = x", session="magic")
+    assert server.run("python", "y, said.stdout", session="magic").value == "(42, 'a\\n')"
 
 
 def test_a_session_awaits_on_one_loop_and_outlives_a_timeout(server):
@@ -98,9 +130,8 @@ def test_scratch_pictures_do_not_push_out_the_real_one(server):
         (RED + "Image.open('/srv/data/given').save('a.png')", "Open it as 'given'"),
         ("import docx; docx.Document('/mnt/data/a.docx')", "Pass the file"),
         ("import subprocess; subprocess.run(['soffice'])", "no `soffice`"),
-        ("%%writefile a\n1", "plain Python"),
     ],
-    ids=["written late", "by a variable", "read", "a document", "a program", "a magic"],
+    ids=["written late", "by a variable", "read", "a document", "a program"],
 )
 def test_hints_fit_the_cause(server, code, hint):
     assert hint in server.run("python", code, files={"given": ""}).hint

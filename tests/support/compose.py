@@ -10,7 +10,6 @@ import pytest
 
 from onyx.backends.docker.images import debian
 from onyx.backends.recipe import base_name
-from onyx.installers.extras import route_for_extras
 from onyx.model import DebianRecipe, File, pack
 from tests.support.proxy import engine_socket
 from tests.support.server import ROOT
@@ -35,7 +34,7 @@ def docker_setup(engine, catalog):
     debian.build(engine.api, recipe, "localhost/onyx-test/registry:latest", lambda *_: None)
 
     # The server's image is built on our own Python image, with this host's way to PyPI.
-    route = route_for_extras(catalog.settings.packages)
+    route = catalog.route_for_extras()
     certificates = route.files["certificates.pem"]
     exported = shlex.split(route.files["variables.sh"].content.decode())[1::2]
     variables = dict(each.split("=", 1) for each in exported)

@@ -1,6 +1,7 @@
 """A package index on loopback, for every installer, whose packages the test makes up."""
 
 import base64
+import gzip
 import hashlib
 import io
 import json
@@ -19,13 +20,13 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import urlopen
 
 
-def tarball(folder, files):
+def tarball(folder, files, mode="w:gz"):
     buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
+    with tarfile.open(fileobj=buffer, mode=mode) as tar:
         for name, text in files.items():
-            entry = tarfile.TarInfo(f"{folder}/{name}")
+            entry = tarfile.TarInfo(f"{folder}/{name}".lstrip("/"))
             entry.size = len(text)
-            tar.addfile(entry, io.BytesIO(text.encode()))
+            tar.addfile(entry, io.BytesIO(text if isinstance(text, bytes) else text.encode()))
     return buffer.getvalue()
 
 
@@ -207,6 +208,25 @@ class Index:
         for path, content in pages.items():
             self.pages[f"/test/{name}/{path}"] = content
             self.pages[f"/test/{name}/{path}.sha1"] = hashlib.sha1(content).hexdigest().encode()
+
+    def gem(self, name, version="1.0.0"):
+        """Publishes it in the compact index, which is what Bundler reads."""
+        spec = (
+            f"--- !ruby/object:Gem::Specification\nname: {name}\nsummary: a\nauthors: [a]\n"
+            f"version: !ruby/object:Gem::Version\n  version: {version}\nplatform: ruby\n"
+            f"files: [lib/{name}.rb]\nrequire_paths: [lib]\nspecification_version: 4\n"
+        )
+        data = tarball("lib", {f"{name}.rb": f"{name.upper()} = '{version}'"})
+        content = tarball(
+            "", {"metadata.gz": gzip.compress(spec.encode()), "data.tar.gz": data}, "w"
+        )
+        self.pages[f"/gems/{name}-{version}.gem"] = content
+        line = f"{version} |checksum:{hashlib.sha256(content).hexdigest()}\n"
+        info = self.pages[f"/info/{name}"] = (
+            self.pages.get(f"/info/{name}", b"---\n") + line.encode()
+        )
+        line = f"{name} {version} {hashlib.md5(info).hexdigest()}\n"
+        self.pages["/versions"] = self.pages.get("/versions", b"---\n") + line.encode()
 
     def _list(self, name, file, content):
         self.pages[f"/{file}"] = content

@@ -22,7 +22,7 @@ FLAGS = {
     "languages": [],
     "install": ["client", "--print"],
 }
-TARGETS = "demo test test-all test-kubernetes conformance pull-images lint bench soak pins engine"
+TARGETS = {"pull-images", "demo", "test"}
 EXECUTOR = """name aliases description image source compile run companions env self_test support
     launcher run_in_session installer"""
 
@@ -53,14 +53,21 @@ def test_a_command_keeps_its_flags(command):
     assert {flag for each in parameters for flag in each.opts} >= {*FLAGS[command]}
 
 
-def test_make_keeps_its_targets():
+def test_make_keeps_the_targets_that_the_readme_gives_users():
     rules = re.findall(r"^([\w -]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
-    assert {*" ".join(rules).split()} >= {*TARGETS.split()}
+    assert {*" ".join(rules).split()} >= TARGETS
 
 
 def test_the_public_names_are_these_and_no_more():
     errors = "OnyxError BadRequest Unavailable OutcomeUnknown"
-    assert {*onyx.__all__} == {"Onyx", "AsyncOnyx", "Result", "Executor", *errors.split()}
+    assert {*onyx.__all__} == {
+        "Onyx",
+        "AsyncOnyx",
+        "Result",
+        "Executor",
+        "Installer",
+        *errors.split(),
+    }
     assert onyx.Executor.__annotations__.keys() >= {*EXECUTOR.split()}
 
 

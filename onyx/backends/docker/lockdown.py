@@ -38,7 +38,8 @@ def container_config(
     network, variables = network_of(spec.network, engine)
     host = {
         "NetworkMode": network,
-        "ExtraHosts": [f"{_HOST_NAME}:127.0.0.1"] * (network == "none"),  # A network has its own.
+        # A network has its own entry for the name.
+        "ExtraHosts": [f"{_HOST_NAME}:127.0.0.1"] if network == "none" else [],
         "Mounts": [_mount(each) for each in spec.mounts],
         "ReadonlyRootfs": not spec.writable_root,
         "Tmpfs": _tmpfs(spec, image, engine, user),

@@ -75,7 +75,7 @@ def _append(
     has_comma = "," in code[end:closing]
     newline, indent = _newline(text), _indent(text)
     tail = text[at:closing] if "\n" in text[at:closing] else newline + indent * (depth - 1)
-    comma = "," * bool(members and not has_comma)
+    comma = "," if members and not has_comma else ""
     added = f"{newline}{indent * depth}{member}{',' * has_comma}"
     return text[:end] + comma + text[end:at] + added + tail + text[closing:]
 

@@ -11,7 +11,7 @@ from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined
 
 import httpx2
 
-from onyx.installers.host import HostSetup
+from onyx.installer.site import HostSetup
 from onyx.model import BadRequest, OnyxError, Unavailable
 from onyx.packages.gate.record import BLOCK, Answer, Record
 from onyx.util.units import show_size

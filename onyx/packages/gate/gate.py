@@ -13,7 +13,7 @@ from anyio import BrokenResourceError, EndOfStream
 from anyio.abc import ByteStream
 from anyio.streams.tls import TLSStream
 
-from onyx.installers.installer import Installer
+from onyx.installer import Installer
 from onyx.model import File, OnyxError
 from onyx.packages.gate.client import Refused, origin, plain
 from onyx.packages.gate.record import Answer, Record
@@ -52,7 +52,7 @@ class Gate:
 
     async def _serve(self, stream: ByteStream) -> None:
         with suppress(h11.ProtocolError, ssl.SSLError, EndOfStream, BrokenResourceError):
-            if site := await self._converse(stream, self._installer.index):
+            if site := await self._converse(stream, self._installer.site.index):
                 context = _context_for(site.split("/")[2].rsplit(":", 1)[0])
                 secure = await TLSStream.wrap(
                     stream, server_side=True, ssl_context=context, standard_compatible=False
@@ -88,10 +88,10 @@ class Gate:
         if url not in self.refused and len(self.refused) < _MOST_REFUSALS:
             self.refused.append(url)
         # After a 403 or a 404, a resolver would quietly settle for another version.
-        return _empty(424 if url.startswith(self._installer.public) else 403)
+        return _empty(424 if url.startswith(self._installer.site.urls) else 403)
 
     async def _connect(self, http: h11.Connection, stream: ByteStream, site: str) -> str:
-        known = site in map(origin, self._installer.public)
+        known = site in map(origin, self._installer.site.urls)
         if self._registry:
             known |= self._registry.serves(site)
         if self._record and not known:
@@ -102,7 +102,7 @@ class Gate:
         return site
 
     async def _answer(self, url: str, form: str) -> Answer:
-        url = self._installer.canonical_url(url)
+        url = self._installer.site.canonical_url(url)
         if self._record and (answer := (await self._record()).find(url, form)):
             return answer
         if self._registry:

@@ -9,7 +9,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from onyx.config.schema import PackageSettings
-from onyx.installers.installer import Installer
+from onyx.installer.site import Site
 from onyx.model import OnyxError, Unavailable
 from onyx.packages.gate.client import Client, Refused, origin, plain
 from onyx.packages.gate.record import Answer, Record
@@ -19,14 +19,14 @@ from onyx.util.background import BackgroundTasks
 class Registry(AbstractAsyncContextManager["Registry"]):
     """Fetches each address once, into a record."""
 
-    def __init__(self, installer: Installer, settings: PackageSettings) -> None:
-        self.setup, self.record = installer.host_setup(settings), Record()
+    def __init__(self, site: Site, settings: PackageSettings) -> None:
+        self.setup, self.record = site.setup(settings), Record()
         self.fault: OnyxError | None = None
         """The first failure to get an answer. The record is not whole after one."""
-        self._installer, self._client = installer, Client(self.setup, settings.largest)
+        self._site, self._client = site, Client(self.setup, settings.largest)
         self._mirrors = [_folder(url) for url in self.setup.mirrors]
-        own = [installer.root_of(mirror) for mirror in self._mirrors]
-        self._places = (*(own or installer.public), *map(_folder, settings.file_hosts))
+        own = [site.root_of(mirror) for mirror in self._mirrors]
+        self._places = (*(own or site.urls), *map(_folder, settings.file_hosts))
         self._downloads: dict[tuple[str, str], asyncio.Task[tuple[str, Answer]]] = {}
         self._tasks = BackgroundTasks()
 
@@ -36,7 +36,7 @@ class Registry(AbstractAsyncContextManager["Registry"]):
 
     def serves(self, url: str) -> bool:
         """Whether any address on this one's host could be passed."""
-        return origin(url) in map(origin, (*self._places, *self._installer.public))
+        return origin(url) in map(origin, (*self._places, *self._site.urls))
 
     async def get(self, url: str, form: str) -> Answer:
         forms = self.record.answers.get(url, {})
@@ -53,18 +53,18 @@ class Registry(AbstractAsyncContextManager["Registry"]):
         return self.record.answers.setdefault(url, {}).setdefault(form, answer)
 
     async def _fetch(self, url: str, form: str) -> Answer:
-        installer = self._installer
-        if self._mirrors and url.startswith(installer.index):
-            return await self._from_mirrors(url.removeprefix(installer.index), form)
+        site = self._site
+        if self._mirrors and url.startswith(site.index):
+            return await self._from_mirrors(url.removeprefix(site.index), form)
         if url.startswith(self._places):
-            return (await self._download(url, form, installer.is_page(url)))[1]
-        if url.startswith(installer.public):
+            return (await self._download(url, form, site.is_page(url)))[1]
+        if url.startswith(site.urls):
             return await self._file_from_mirrors(url)
         raise Refused(url)
 
     async def _from_mirrors(self, path: str, form: str) -> Answer:
-        installer, pages = self._installer, list[bytes]()
-        is_page = installer.is_page(installer.index + path)
+        site, pages = self._site, list[bytes]()
+        is_page = site.is_page(site.index + path)
         if merging := is_page and len(self._mirrors) > 1:
             form = "text/html"  # Such lists of links can be joined.
         for mirror in self._mirrors:
@@ -72,17 +72,17 @@ class Registry(AbstractAsyncContextManager["Registry"]):
             if answer.status == 200 and not is_page:
                 break
             if answer.status == 200:
-                pages.append(installer.as_public(answer.page(), mirror))
+                pages.append(site.as_public(answer.page(), mirror))
                 form = form if merging else answer.headers.get("content-type", form)
         return self.record.store(200, {"content-type": form}, iter(pages)) if pages else answer
 
     async def _file_from_mirrors(self, url: str) -> Answer:
         """A file of the public registry's, from wherever a mirror says that it has that."""
-        if path := self._installer.page_of(url):
+        if path := self._site.page_of(url):
             for mirror in self._mirrors:
                 form = next((form for at, form in self._downloads if at == mirror + path), "")
                 source, page = await self._download(mirror + path, form, True)
-                if place := page.length and self._installer.locate(url, page.page(), source):
+                if place := page.length and self._site.locate(url, page.page(), source):
                     return (await self._download(plain(place), "", False))[1]
         return self.record.store(404, {}, iter([]))
 

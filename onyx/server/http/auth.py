@@ -21,7 +21,8 @@ class Authenticator:
     def __init__(self, settings: HttpSettings) -> None:
         self._header, self._jwt = settings.auth_header, settings.jwt
         standard = self._header.lower() == "authorization"
-        self.scheme = "Bearer" * standard if settings.auth_type is None else settings.auth_type
+        usual = "Bearer" if standard else ""
+        self.scheme = usual if settings.auth_type is None else settings.auth_type
         self._callers = _callers(settings)
         self._keys = jwt.PyJWKClient(self._jwt.jwks_url, timeout=5) if self._jwt else None
         if not self._callers and not self._jwt:

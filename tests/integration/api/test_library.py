@@ -201,9 +201,9 @@ def test_streams_are_cut_at_the_users_limit_or_the_disks(put, tmp_path, config, 
 @pytest.mark.parametrize(
     ("broken", "error"),
     [
-        ("onyx.api.library.request_for", Unavailable),
-        ("onyx.run.lease.plan_for", Unavailable),
-        ("onyx.run.streams.Stream.write", OutcomeUnknown),
+        ("onyx.api.library.parse_request", Unavailable),
+        ("onyx.run.execute.lease.commands_for", Unavailable),
+        ("onyx.run.execute.streams.Stream.write", OutcomeUnknown),
     ],
 )
 def test_an_unexpected_failure_says_whether_the_code_ran(monkeypatch, broken, error):
@@ -219,8 +219,8 @@ def test_an_unexpected_failure_says_whether_the_code_ran(monkeypatch, broken, er
     [
         "onyx.sandbox.files.parse_listing",
         "onyx.workspace.spool._Segment.write",
-        "onyx.run.run.add_diff",
-        "onyx.run.report.best_hint",
+        "onyx.run.execute.add_diff",
+        "onyx.run.result.best_hint",
     ],
 )
 def test_an_unexpected_failure_after_the_run_costs_only_a_warning(

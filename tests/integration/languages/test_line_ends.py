@@ -23,12 +23,12 @@ def as_windows_saves(text):
 
 
 def test_git_checks_every_file_out_with_lf():
-    check = ["git", "check-attr", "eol", "onyx/sandbox/driver.sh", "executors/support/go/any"]
+    check = ["git", "check-attr", "eol", "onyx/sandbox/driver.sh", "executors/go/support/any"]
     assert subprocess.check_output(check, cwd=ROOT, text=True).count("eol: lf") == 2
 
 
 def test_a_copy_of_onyx_with_crlf_runs_every_language_on_the_same_images(tmp_path, catalog):
-    for name in "onyx", "executors":
+    for name in "onyx", "executors", "installers":
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "images.toml", tmp_path)
     for path in filter(lambda path: path.is_file(), list(tmp_path.rglob("*"))):

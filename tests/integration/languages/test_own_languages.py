@@ -1,7 +1,4 @@
 import json
-import shutil
-import subprocess
-import sys
 from contextlib import suppress
 
 import docker
@@ -9,9 +6,8 @@ import pytest
 
 from onyx.backends.recipe import base_name, prepared_name
 from onyx.languages.catalog import Catalog
-from tests.support.server import ROOT, onyx
+from tests.support.server import onyx
 
-RUBY = ROOT / "examples/ruby"
 TABLE = '[languages.ash]\nsource = "x.sh"\nrun = ["sh", "x.sh"]\n'
 
 
@@ -52,26 +48,6 @@ def sandbox(put, busybox):
         put({f"{folder}/Dockerfile": f"FROM {busybox()}\nCOPY tool /tool"})
 
     return write
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("way", ["configuration directory", "entry point"])
-def test_the_ruby_example(way, serve, tmp_path, config):
-    shutil.copytree(RUBY, tmp_path / "config", ignore=shutil.ignore_patterns("onyx_ruby", "py*"))
-    if way == "entry point":
-        install = ["uv", "-q", "pip", "install", "--python", sys.executable, "--target"]
-        subprocess.run([sys.executable, "-m", *install, tmp_path / "site", RUBY], check=True)
-        config["PYTHONPATH"] = str(tmp_path / "site")
-    else:
-        shutil.copytree(RUBY / "onyx_ruby", tmp_path / "config/executors")
-    assert onyx("pull", "ruby", env=config).returncode == 0
-    assert "self-test passed" in onyx("doctor", "ruby", env=config).stdout
-
-    server = serve(env=config)
-    assert "ruby (ruby 3.3): standard" in server.tools[0]["description"]
-    reply = server.run("rb", "require 'n'\nprint N\nsleep", files={"n.rb": "N = 42"}, timeout=2)
-    assert (reply.status, reply.stdout) == ("timeout", "42")
-    assert '"language": "ruby"' in server.run("bash", "gem list").hint
 
 
 @pytest.mark.slow

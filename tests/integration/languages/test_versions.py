@@ -42,6 +42,14 @@ def test_a_wheel_for_the_earlier_python_gets_the_call_that_has_it(with_old_wheel
     assert "3.11" not in run("python", "1", packages=["absent"]).text
 
 
+def test_no_source_is_built_first_unless_the_call_names_its_version(with_old_wheel, index):
+    index.sdist("old", {"setup.py": "raise SystemExit('the build began')"})
+    assert '{"version": "3.11"}' in with_old_wheel.run("python", "1", packages=["old==1.0"]).text
+    assert not any(path.endswith(".tar.gz") for path in index.requests)
+    with_old_wheel.run("python", "1", packages=["old==1.0"], version="3.14")
+    assert "/old-1.0.tar.gz" in index.requests
+
+
 @pytest.mark.parametrize(
     ("files", "runs", "warned"),
     [

@@ -1,6 +1,7 @@
 """The gate fails closed. Each test has packages and a registry of its own, on loopback."""
 
 import json
+import re
 import time
 
 import pytest
@@ -190,6 +191,40 @@ def test_allow_is_checked_against_a_manifest_before_anything_is_fetched(start, i
         files = {"package.json": json.dumps({"dependencies": wanted})}
         assert "the package 'beta'" in server.run("node", "1", files=files, packages=["."]).text
     assert index.requests == []
+
+
+@pytest.mark.parametrize("language", ["python", "node"])
+def test_a_lock_file_cannot_bring_in_what_allow_does_not(start, index, language):
+    index.wheel("top", requires=["alpha"])
+    index.npm("top", dependencies={"alpha": "1"})
+    if language == "python":
+        name, lock, making = "pyproject.toml", "uv.lock", "uv lock"
+        manifest = '[project]\nname = "a"\nversion = "1"\ndependencies = ["top"{}]'
+        with_beta = manifest.format(', "beta"')
+    else:
+        name, lock, making = "package.json", "package-lock.json", "npm install --no-audit"
+        manifest = '{{"dependencies": {{"top": "1"{}}}}}'
+        with_beta = manifest.format(', "beta": "1"')
+
+    def lock_for(text):
+        code = f"{making} >&2; cat {lock}"
+        return start().run(language, code, files={name: text}, packages=["."], shell=True).stdout
+
+    # The forged one says that beta is needed by top, and not by the project.
+    forged = lock_for(with_beta)
+    if language == "python":
+        forged = re.sub(r' *\{ name = "beta" },\n', "", forged)
+        forged = forged.replace('{ name = "alpha" },', '{ name = "alpha" }, { name = "beta" },')
+    else:
+        data = json.loads(forged)
+        del data["packages"][""]["dependencies"]["beta"]
+        data["packages"]["node_modules/top"]["dependencies"]["beta"] = "1"
+        forged = json.dumps(data)
+    server, plain = start('allow = ["top", "setuptools"]'), manifest.format("")
+    reply = server.run(language, "1", files={name: plain, lock: lock_for(plain)}, packages=["."])
+    assert reply.status == "ok", reply
+    reply = server.run(language, "1", files={name: plain, lock: forged}, packages=["."])
+    assert "a lock file brings in beta," in reply.text
 
 
 def test_a_program_that_floods_or_stalls_the_gate_holds_up_no_other_call(start):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from onyx.run.preload import preloaded_for
-from onyx.run.request import parse_request
+from onyx.run.resolve.preload import preloaded_for
 from tests.contract.test_cases import test_case as check
+from tests.support.plans import plan_for
 from tests.support.server import eventually
 
 NOTEBOOK = json.loads((Path(__file__).parents[2] / "cases/notebook.json").read_text("utf-8"))
@@ -52,8 +52,7 @@ def test_the_notebook_cases_preloaded(serve, engine, catalog):
     """The contract suite runs them cold."""
     server, checked = serve("[pool]\nburst = 1"), 0
     for case in NOTEBOOK:
-        request = parse_request(case["arguments"], catalog)
-        if "before" not in case and preloaded_for(request, request.language.sandbox):
+        if "before" not in case and preloaded_for(plan_for(catalog, **case["arguments"])):
             await_preloaded(server, engine)
             check(server, case)
             checked += 1

@@ -12,7 +12,7 @@ def test_a_late_cancel_tells_of_its_files_and_of_no_later_loss(catalog):
         async with Service(catalog) as service:
 
             def start(code):
-                return service.start(Request(catalog.find("python"), code, 30, session="a"))
+                return service.start(Request("python", code, session="a"))
 
             await start("import os; os._exit(1)").result()
             await (unheard := start("open('a', 'w').close()")).result()
@@ -27,7 +27,7 @@ def test_a_late_cancel_tells_of_its_files_and_of_no_later_loss(catalog):
 def test_a_run_shows_its_output_so_far_and_stops_at_any_moment(catalog):
     async def stop():
         async with Service(catalog) as service, asyncio.timeout(30):
-            run = service.start(Request(catalog.find("bash"), "echo begun; sleep 77", 100))
+            run = service.start(Request("bash", "echo begun; sleep 77", timeout=100))
             while run.so_far().stdout != "begun\n":
                 await asyncio.sleep(0.01)
             while not run.task.cancelling():  # One of its own short waits is just timing out.

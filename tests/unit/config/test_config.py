@@ -4,7 +4,7 @@ import pytest
 
 from onyx.languages.catalog import Catalog
 from onyx.model import BadRequest, ConfigError
-from onyx.run.request import Request
+from tests.support.plans import plan_for
 from tests.support.platforms import posix_only
 from tests.support.server import onyx
 
@@ -109,5 +109,4 @@ def test_a_job_may_take_an_hour_unless_the_operator_has_set_a_limit(tmp_path, co
 @pytest.mark.parametrize(("config", "seconds"), [("", 120), ("[limits]\nwait = 45", 300)])
 def test_a_build_gets_five_minutes_where_runs_may_be_that_long(tmp_path, config, seconds):
     (tmp_path / "images.toml").write_text(config)
-    rust = Catalog(tmp_path).find("rust")
-    assert Request(rust, "", 30, packages={".": "."}, timeout_is_fixed=False).seconds == seconds
+    assert plan_for(Catalog(tmp_path), "rust", packages=["."]).seconds == seconds

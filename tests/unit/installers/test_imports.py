@@ -2,14 +2,17 @@ import sys
 
 import pytest
 
-from onyx.installers import INSTALLERS
+from onyx.installer.names import parse
 from onyx.model import BadRequest
+from tests.support.installers import INSTALLERS
 
 PIP, NPM = INSTALLERS["pip"], INSTALLERS["npm"]
 
 
 def known(installer, code, script=False):
-    return sorted(set(installer.imported(code, script=script)) & installer.providers.keys())
+    return sorted(
+        set(installer.imports.found(code, script=script)) & installer.imports.providers.keys()
+    )
 
 
 @pytest.mark.parametrize(
@@ -21,7 +24,9 @@ def known(installer, code, script=False):
         ("from google.protobuf import message", ["google.protobuf"]),
         ("from . import yaml\nfrom .docx import a\nfrom mine import cv2", []),
         ("# import cv2\ns = '''\nimport yaml\n'''\nt = 'a; import rich'", []),
-        ("!echo it's\nimport cv2", ["cv2"]),
+        ("!echo it's\nimport cv2", ["IPython", "cv2"]),
+        ("%time x = 7 % 3", ["IPython"]),
+        ("x = 7 %y != 1", []),
     ],
 )
 def test_pythons_imports_are_found_in_code_and_not_in_text(code, names):
@@ -64,31 +69,38 @@ def test_a_script_quotes_its_code():
     ],
 )
 def test_what_the_code_declares(code, specs):
-    assert PIP.declared(code) == specs
+    assert PIP.imports.declared(code) == specs
 
 
 @pytest.mark.parametrize("code", ["!pip install 'a", "# /// script\n# dependencies = 1\n# ///"])
 def test_a_declaration_that_cannot_be_read_is_refused(code):
     with pytest.raises(BadRequest):
-        PIP.declared(code)
+        PIP.imports.declared(code)
 
 
 def test_an_import_name_means_its_package():
-    specs = PIP.parse(["sklearn>=1", "PIL", "bs4==0.0.2", "jwt", "a; python_version < '3.12'"])
+    specs = parse(PIP, ["sklearn>=1", "PIL", "bs4==0.0.2", "jwt", "a; python_version < '3.12'"])
     assert list(specs) == ["scikit-learn", "pillow", "bs4", "pyjwt", "a"]
     assert specs["scikit-learn"] == "scikit-learn>=1"
-    assert NPM.parse(["csv-parse/sync"]) == {"csv-parse": "csv-parse"}
+    assert parse(NPM, ["csv-parse/sync"]) == {"csv-parse": "csv-parse"}
 
 
 @pytest.mark.parametrize("installer", INSTALLERS.values(), ids=INSTALLERS)
 def test_the_table_has_many_names_that_mean_themselves(installer):
-    assert len(installer.providers) > (300 if installer in (PIP, NPM) else 40)
-    for first, *_ in installer.providers.values():
-        assert installer.parse([first]) == {first: installer.usual(first)}
+    assert len(installer.imports.providers) > (300 if installer in (PIP, NPM) else 40)
+    for first, *_ in installer.imports.providers.values():
+        assert parse(installer, [first]) == {first: installer.imports.usual(first)}
 
 
-def test_no_standard_module_is_in_pythons_table():
-    assert PIP.providers.keys().isdisjoint(sys.stdlib_module_names)
+def test_a_standard_module_is_fetched_only_for_a_python_that_has_dropped_it():
+    imports = PIP.imports
+    assert imports.providers.keys() & sys.stdlib_module_names <= imports.table["dropped"].keys()
+    has = {
+        v: [n for n in ("imp", "cgi") if imports.is_built_in(n, v)]
+        for v in ("3.11", "3.12", "3.14")
+    }
+    assert has == {"3.11": ["imp", "cgi"], "3.12": ["cgi"], "3.14": []}
+    assert parse(PIP, ["pkg_resources"]) == {"setuptools": "setuptools<81"}
 
 
 @pytest.mark.timeout(60)
@@ -98,7 +110,8 @@ def test_no_standard_module_is_in_pythons_table():
 )
 def test_finding_them_takes_linear_time(installer, piece):
     code = piece * (2**20 // len(piece))
-    assert known(installer, code) == known(installer, code, True) == installer.declared(code) == []
+    found = {*known(installer, code), *known(installer, code, True)}
+    assert (found - {"IPython"}, installer.imports.declared(code)) == (set(), [])
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from onyx.installers import INSTALLERS
-from onyx.installers.order import Sources, Wish, commands_in
+from onyx.installer.project import Wish, commands_in
+from onyx.installer.sources import Sources
 from onyx.model import BadRequest, File
+from tests.support.installers import INSTALLERS
 
 
 def order_for(installer, files, encode=str.encode, folder="", **wish):
@@ -14,7 +15,7 @@ def order_for(installer, files, encode=str.encode, folder="", **wish):
         {path: File(encode(text)) for path, text in files.items()}, files.keys(), folder
     )
     with sources.naming_faults():
-        return INSTALLERS[installer].order(Wish(sources, **wish))
+        return INSTALLERS[installer].project.order(Wish(sources, **wish))
 
 
 def listed(order, name):
@@ -109,7 +110,7 @@ def test_nodes_manager_is_the_locks_and_a_script_gets_those_that_it_names(
 )
 def test_engines(wanted, fitting):
     manifest = File(json.dumps({"engines": {"node": wanted}}).encode())
-    [wish] = INSTALLERS["npm"].toolchain(Sources({"package.json": manifest}, ()))
+    [wish] = INSTALLERS["npm"].project.toolchain(Sources({"package.json": manifest}, ()))
     assert list(filter(wish.accepts, ["20", "24"])) == fitting.split()
 
 
@@ -140,7 +141,7 @@ def test_the_commands_of_a_script(script, commands):
     ],
 )
 def test_the_package_that_an_address_is_about(installer, url, spec):
-    assert INSTALLERS[installer].spec_at(url) == spec
+    assert INSTALLERS[installer].site.spec_at(url) == spec
 
 
 def test_a_manifest_that_cannot_be_read_is_named():

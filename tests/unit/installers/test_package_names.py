@@ -1,7 +1,8 @@
 import pytest
 
-from onyx.installers import INSTALLERS
+from onyx.installer.names import parse
 from onyx.model import BadRequest
+from tests.support.installers import INSTALLERS
 
 
 @pytest.mark.parametrize("installer", INSTALLERS)
@@ -12,4 +13,4 @@ from onyx.model import BadRequest
 )  # fmt: skip
 def test_only_names_and_versions_are_taken(installer, spec):
     with pytest.raises(BadRequest, match="is not a package"):
-        INSTALLERS[installer].parse([spec])
+        parse(INSTALLERS[installer], [spec])

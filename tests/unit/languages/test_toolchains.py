@@ -45,9 +45,15 @@ def test_an_image_that_the_user_names_is_left_as_it_is(load):
     assert python.at("3.11").image.base == "python:3.11-slim-bookworm"
 
 
-def test_the_released_image_keeps_its_recipe(load):
+def test_the_earlier_image_as_the_default_is_no_second_version(load):
     python = load('[languages.python]\nimage = "python:3.11-slim-bookworm"').find("python")
-    assert (python.image.debian.suite, python.versions) == ("bookworm", {})
+    assert (python.version_name, python.versions) == ("3.11", {})
+
+
+def test_languages_that_are_bundled_alike_are_set_up_apart(load):
+    own = load('[languages.c]\nimage = "gcc:13"\n[languages.node]\nsystem = ["jq"]')
+    assert (own.find("cpp").version, list(own.find("cpp").versions)) == ("gcc 14", ["12"])
+    assert ("jq" in own.find("ts").tools, own.find("ts").versions) == (False, {})
 
 
 def test_a_version_keeps_its_languages_other_settings(load):
@@ -89,7 +95,9 @@ def test_a_users_language_keeps_an_alias_and_a_suffix_that_are_now_bundled(load)
     assert load(table).find("ts").name == "typescript"
     both = load(f'{table}aliases = ["ts"]')
     assert (both.find("ts").name, both.find("typescript").name) == ("deno", "typescript")
-    assert load(f'{table}aliases = ["typescript"]').find("typescript").name == "deno"
+    for name in "typescript", "python":
+        own = load(f'{table}aliases = ["{name}"]')
+        assert (own.find(name).name, name in [each.name for each in own]) == ("deno", False)
 
 
 def test_the_operator_can_leave_the_stack_out(put, tmp_path, catalog):

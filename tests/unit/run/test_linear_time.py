@@ -2,9 +2,11 @@
 
 import pytest
 
-from onyx.installers.order import commands_in
-from onyx.run.hints import hint_for
-from onyx.run.request import Request, unwrap
+from onyx.installer.project import commands_in
+from onyx.run.request import unwrap
+from onyx.run.result.ending import Ending
+from onyx.run.result.hints import best_hint
+from tests.support.plans import plan_for
 
 SIZE = 2**21
 STARTS = [
@@ -20,19 +22,12 @@ STARTS = [
 pytestmark = pytest.mark.timeout(60)
 
 
-@pytest.mark.parametrize("start", STARTS)
-def test_hints(catalog, start):
-    request = Request(catalog.find("python"), "", 120)
-    for errors in start + "1" * SIZE, f"{start}1" * (SIZE // 16):
-        assert not hint_for(
-            request,
-            "runtime_error",
-            errors,
-            catalog.settings,
-            resumed=False,
-            ran=True,
-            printed=True,
-        )
+@pytest.mark.parametrize("language", ["python", "node", "java", "cpp", "rust", "go"])
+def test_hints(catalog, language):
+    plan = plan_for(catalog, language)
+    for start in STARTS:
+        for errors in start + "1" * SIZE, f"{start}1" * (SIZE // 16):
+            assert not best_hint(Ending(plan, "runtime_error", errors), catalog)
 
 
 @pytest.mark.parametrize("code", ["~" * SIZE + "`", "`" * SIZE + "a`"], ids=["tildes", "ticks"])

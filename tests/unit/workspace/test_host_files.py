@@ -21,7 +21,7 @@ def find(put, tmp_path, catalog):
 
     def find(path, name="in", **limits):
         limits = catalog.settings.limits.model_copy(update=limits)
-        return find_host_files({name: str(path)}, [tmp_path / "root"], limits)
+        return find_host_files({name: str(path)}, [tmp_path / "root"], limits, catalog.leftovers)
 
     return find
 
@@ -79,10 +79,10 @@ def test_links_and_pipes_lead_nowhere(find, tmp_path):
 def test_a_home_as_the_root_gives_its_documents_and_not_its_settings(home, put, catalog):
     put({"a.csv": "1", ".bash_history": "", ".config/app/a": ""})
     limits = catalog.settings.limits
-    assert find_host_files({"a": "~/a.csv"}, [Path.home()], limits).files
+    assert find_host_files({"a": "~/a.csv"}, [Path.home()], limits, catalog.leftovers).files
     for path in "~", "~/.bash_history", "~/.config/app/a":
         with pytest.raises(BadRequest, match="home or system"):
-            find_host_files({"a": path}, [Path.home()], limits)
+            find_host_files({"a": path}, [Path.home()], limits, catalog.leftovers)
 
 
 @pytest.mark.parametrize("path", ["my sales file", "sales.xlsx", "/mnt/data/SALES.csv"])

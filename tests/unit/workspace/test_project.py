@@ -13,12 +13,14 @@ from onyx.workspace.project import Project
 from tests.support.platforms import needs_git
 from tests.support.trees import git
 
-LIMITS = Catalog().settings.limits
+LIMITS, LEFTOVERS = Catalog().settings.limits, Catalog().leftovers
 
 
 def copied(root, earlier=None):
     return {
-        path for path, file in Project(root, LIMITS, earlier).files.items() if file.kind == "file"
+        path
+        for path, file in Project(root, LIMITS, LEFTOVERS, earlier).files.items()
+        if file.kind == "file"
     }
 
 
@@ -52,15 +54,15 @@ def test_a_further_work_tree_has_an_index_of_its_own(put, tmp_path):
 
 def test_a_damaged_index_is_a_warning(put, tmp_path):
     put({".git/index": "DIRC and then some", "a": ""})
-    assert "cannot be read" in Project(tmp_path, LIMITS).warnings[-1]
+    assert "cannot be read" in Project(tmp_path, LIMITS, LEFTOVERS).warnings[-1]
 
 
 def test_a_later_snapshot_reads_only_what_has_changed_and_heeds_new_rules(put, tmp_path):
     put({"a": "1", "b": "1", "c": "1"})
     time.sleep(0.2)
-    first = Project(tmp_path, LIMITS)
+    first = Project(tmp_path, LIMITS, LEFTOVERS)
     put({"b": "2", ".gitignore": "c"})
-    second = Project(tmp_path, LIMITS, first)
+    second = Project(tmp_path, LIMITS, LEFTOVERS, first)
     assert second.files["a"] is first.files["a"]
     assert (second.files["b"].read(), "c" in second.files) == (b"2", False)
 
@@ -68,7 +70,7 @@ def test_a_later_snapshot_reads_only_what_has_changed_and_heeds_new_rules(put, t
 def test_its_content_is_not_held_in_memory(put, tmp_path):
     put({str(n): bytes(2**20) for n in range(20)})
     tracemalloc.start()
-    project = Project(tmp_path, LIMITS)
+    project = Project(tmp_path, LIMITS, LEFTOVERS)
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (len(project.files), held < 2**20) == (20, True)
@@ -81,7 +83,7 @@ def test_a_full_temporary_folder_is_named(put, tmp_path, monkeypatch):
     put({"a": "1"})
     monkeypatch.setattr(tempfile, "TemporaryFile", full)
     with pytest.raises(Unavailable, match="temporary folder: No space left"):
-        Project(tmp_path, LIMITS)
+        Project(tmp_path, LIMITS, LEFTOVERS)
 
 
 @needs_git

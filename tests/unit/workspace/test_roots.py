@@ -3,9 +3,14 @@ from pathlib import Path
 
 import pytest
 
+from onyx.languages.catalog import Catalog
 from onyx.model import BadRequest
-from onyx.workspace.roots import locate
+from onyx.workspace import roots
 from tests.support.platforms import windows_only
+
+
+def locate(name, folders):
+    return roots.locate(name, folders, Catalog().leftovers)
 
 
 @pytest.fixture

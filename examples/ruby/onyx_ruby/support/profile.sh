@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+PATH=$PATH:/onyx/packages/bin

@@ -1,0 +1,78 @@
+from collections.abc import Collection
+
+from onyx import Executor
+
+from ..c import NATIVE_PRODUCTS
+from .preload import OTHERS, USUAL, preloads_for
+
+_GONE_SINCE_3_11 = [
+    "No module named '(lib2to3|nis|ossaudiodev|spwd|tkinter.tix)'",
+    "name '__annotations__' is not defined",
+    "There is no current event loop in thread 'MainThread'",
+    "'ast'.* '(Num|Str|Bytes|NameConstant|Ellipsis)'",
+    "name '(Num|Str|Bytes|NameConstant)' from 'ast'",
+    "(attribute|name) '(assert(Not|Almost)?Equals|assert_|assert(Raises)?Regexp(Matches)?)'",
+    "(attribute|name) '(makeSuite|SafeConfigParser|readfp|ImpImporter)'",
+    "(attribute|name) '(find_loader|get_loader|find_module)'",
+    "module '(ssl|asyncio)' has no attribute '(wrap_socket|.*_child_watcher)'",
+    "module '(sqlite3|locale)' has no attribute '(version|format)'",
+    r"in rand(range|int)\n(.*\n){1,2}TypeError: 'float'",
+]
+
+
+class WithPython(Executor):
+    """What Python shares with Bash, whose scripts have the same python3, packages and plots."""
+
+    support = "../python/support"
+    installer = "pip"
+    env = {
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONPATH": "/onyx/support/site:/onyx/packages",
+        "MPLBACKEND": "agg",
+    }
+    products = (*NATIVE_PRODUCTS, "*.egg-info/")
+    leftovers = {
+        "caches": ".venv .tox .nox __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis",
+        "builds": "*.pyc .coverage uv.lock poetry.lock pdm.lock",
+        "reports": "htmlcov",
+        "manifests": "pyproject.toml setup.py",
+        "markers": "pyvenv.cfg",
+        "scratch": r"pytest-of-\w+/|(pip-[a-z-]+|matplotlib)-\w{8}/"
+        r"|(.*/)?(__pycache__|joblib|[^/]*\.egg-info)/|.*/(?=[^/]*\.dist-info/METADATA)",
+    }
+    hints = {
+        "[Kk]aleido": "Plotly cannot make a picture here. Use `show()` for HTML, or matplotlib."
+    }
+    symptoms = {
+        "no_stdin": "EOFError",
+        "no_variable": "NameError: name",
+        "no_thread": r"Errno 11] Resource temporarily unavailable|can't start new thread",
+        "no_command": r"in _execute_child\n(?:.*\n){1,2}FileNotFoundError: .*'([\w.+/-]{1,100})'",
+        "no_folder": r"non-existent directory: '([^'\n]{1,300})'",
+        "no_file": r"(?:No such file or directory:|Package not found at) '([^'\n]{1,300})'"
+        "|FileNotFoundError",
+        "writing": r"""[,(] ?(?:mode ?= ?)?['"][wax][bt+]*['"]|Writer\(|FileCreateError"""
+        r"|\b(?:save\w*|write_\w+|to_[a-z]+|mkdir|touch)\(",
+        "reading": r"\b(?:read|load)_?\w*\(|\bimread\(",
+        "traceback": r"Traceback \(most recent call last\)",
+    }
+    suggest_on = {"3.11": _GONE_SINCE_3_11}
+
+
+class Python(WithPython):
+    name = "python"
+    aliases = ("py", "python3")
+    description = "a last bare expression is `value`; matplotlib figures come back"
+    source = "main.py"
+    launcher = ("python3", "/onyx/support/launcher.py")
+    run = ("run", "main.py")
+    run_in_session = ("run_session", "main.py")
+    run_case = ("run_case", "main.py")
+    preload = {"usual": USUAL, "others": OTHERS}
+    self_test = "print(6 * 7)"
+
+    def preloads_for(
+        self, code: str, files: Collection[str], offered: Collection[str], spare: Collection[str]
+    ) -> list[set[str]]:
+        return preloads_for(code, files, offered, spare)

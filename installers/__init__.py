@@ -1,0 +1,1 @@
+"""The bundled registries, one folder each. Onyx loads every `Installer` that they define."""

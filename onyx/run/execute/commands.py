@@ -1,0 +1,75 @@
+"""Turns an executor's declarations into the commands for one call."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import PurePosixPath
+
+from onyx.run.resolve.plan import Plan
+from onyx.sandbox.protocol import IN_PROJECT
+from onyx.sandbox.sandbox import State
+from onyx.workspace.workspace import Workspace
+
+# A support folder's profile.sh readies the toolchain for a script, as compile.sh would for code.
+# In a project the script starts by removing itself, and the shell reads on from the open file.
+_SHELL = f"""
+[ ! -f /onyx/packages/.env ] || . /onyx/packages/.env
+[ ! -f /onyx/support/profile.sh ] || . /onyx/support/profile.sh
+command -v bash >/dev/null && onyx_shell=bash || onyx_shell=sh
+if [ -f {IN_PROJECT} ] && $onyx_shell -n "$1"; then
+  sed -i '1s|^|rm -f "$0" {IN_PROJECT}; |' "$1"
+fi 2>/dev/null
+exec $onyx_shell "$@"
+"""
+
+
+@dataclass(frozen=True)
+class Commands:
+    source: str
+    compile: tuple[str, ...]
+    run: tuple[str, ...]
+    """The program's arguments are still to be added."""
+    keep_runtime: bool
+    """Whether the runtime stays, with its variables, for the session's next call."""
+
+    @property
+    def runs_source(self) -> bool:
+        """Whether `run` reads the source, and not only what a compiler has made of it."""
+        return not self.compile or any(self.source in word for word in self.run)
+
+
+def commands_for(plan: Plan, workspace: Workspace, number: int) -> Commands:
+    """For the call that has this number in its session, once its files are in the workspace."""
+    if plan.shell:
+        script = _free_name("script.sh", workspace.taken, 1)
+        argv = ("sh", "-c", _SHELL, "sh", script)
+        return Commands(script, (), argv, keep_runtime=workspace.sandbox.state is State.PAUSED)
+    executor = plan.language.executor
+    keep_runtime = bool(plan.in_session and executor.run_in_session)
+    # Functions from an earlier call still point at its source, so each call's has its own name.
+    first = number if keep_runtime else 1
+    source = _free_name(executor.source_for(plan.code), workspace.taken, first)
+    declared = re.compile(rf"(?<![\w.-]){re.escape(executor.source)}(?![\w.-])")
+
+    def renamed(argv: Sequence[str]) -> tuple[str, ...]:
+        return tuple(declared.sub(lambda _: source, word) for word in argv)
+
+    companions = [
+        path if path[0].isalnum() else f"./{path}"  # Never taken for an option.
+        for path in sorted(workspace.given)
+        if path.endswith(tuple(executor.companions)) and f'include "{path}"' not in plan.code
+    ]
+    for_cases = executor.run_case if plan.cases else ()
+    return Commands(
+        source,
+        (*renamed(executor.compile), *companions) if executor.compile else (),
+        renamed(executor.run_in_session if keep_runtime else for_cases or executor.run),
+        keep_runtime,
+    )
+
+
+def _free_name(wanted: str, taken: Collection[str], first: int) -> str:
+    path = PurePosixPath(wanted)
+    names = (str(path.with_stem(f"{path.stem}_{n}")) if n > 1 else wanted for n in count(first))
+    return next(name for name in names if name not in taken)

@@ -1,0 +1,65 @@
+"""What a request comes to on this server: its toolchain, packages, limits and sandbox."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from onyx.config.schema import Settings
+from onyx.languages.language import Language
+from onyx.model import SandboxSpec
+from onyx.packages.cache import sandbox_with
+from onyx.packages.package_set import PackageSet
+from onyx.run.resolve.input import Case, Input
+from onyx.run.resolve.needs import Needs
+from onyx.workspace.project import Project
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    settings: Settings
+    language: Language
+    caller: str | None = None
+    """Who is calling over HTTP. A local client has the server to itself."""
+    code: str = ""
+    shell: bool = False
+    args: tuple[str, ...] = ()
+    cases: tuple[Case, ...] = ()
+    seconds: float = 0
+    input: Input = field(default_factory=lambda: Input(b"", {}))
+    project: Project | None = None
+    in_session: bool = False
+    needs: Needs = field(default_factory=Needs)
+    other_versions: tuple[str, ...] = ()
+    """Those that the call could be told to use, since nothing rules them out."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def is_script(self) -> bool:
+        return self.shell or self.language.runs_scripts
+
+    @property
+    def takes_packages(self) -> bool:
+        return bool(self.language.installer and self.settings.offers_packages)
+
+    @cached_property
+    def package_set(self) -> PackageSet:
+        """What comes from the cache. It is false if that is nothing."""
+        return self.set_for(self.needs)
+
+    @cached_property
+    def sandbox(self) -> SandboxSpec:
+        """Only a sandbox that may need the package cache gets to see it."""
+        if self.package_set or (self.in_session and self.takes_packages):
+            return sandbox_with(self.settings.packages, self.language.sandbox)
+        return self.language.sandbox
+
+    def set_for(self, needs: Needs) -> PackageSet:
+        language, declared = self.language, needs.declared
+        named = {
+            name: spec
+            for name, spec in {**language.packages, **needs.named}.items()
+            if not (name in declared and name == spec)
+        }
+        if not self.takes_packages:  # The image has all that is declared.
+            return PackageSet(language, named)
+        allow, others = self.settings.packages.allow, self.other_versions
+        return PackageSet(language, named, needs.orders, needs.is_isolated, allow, others)
