@@ -27,7 +27,7 @@ class Leftovers:
         self.manifests, self.markers = joined("manifests"), joined("markers")
         self.builds = any_of(" ".join(joined("builds")))
         marked = f".*/(?=(?:{'|'.join(map(re.escape, self.markers))})$)"
-        self.scratch = re.compile("|".join([*joined("scratch"), marked]))
+        self.scratch = re.compile("|".join([marked, *joined("scratch")]))
         self._caches = re.compile(f"/(?:{'|'.join(map(re.escape, joined('caches')))})/")
 
     def is_cache(self, path: str) -> bool:
