@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.xdist_group("ruby"), pytest.mark.timeout(900)]
 
 
 @pytest.fixture
-def start(serve, tmp_path, volume, index):
+def start(volume, index, serve, tmp_path):
     """Starts a server that has the example, and a registry with two releases of the gem `red`."""
     index.gem("red")
     index.gem("red", "2.0.0")
@@ -54,7 +54,8 @@ def test_it_runs_with_gems(start, installed):
 def test_a_project_gets_its_gemfiles_gems_and_leaves_its_products_out(start, put):
     server, code = start(), "bundle exec ruby -rred -e 'print RED' >out"
     put({"root/Gemfile": GEMFILE})
-    assert '{"packages": ["."]}' in server.run("ruby", "require 'red'", project=".").hint
+    reply = server.run("ruby", "require 'red'", project=".")
+    assert '{"packages": ["."]}' in reply.text
     code = f"bundle install && bundle config set --local a b && bundle cache && {code}"
     reply = server.run("ruby", code, project=".", packages=["."], shell=True)
     files = {each["path"]: each["text"] for each in reply.files}
