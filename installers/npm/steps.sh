@@ -13,7 +13,8 @@ fetch() {
   [ -z "$mirror" ] || ! grep -qsF "$mirror" package-lock.json || setting npm_config_allow_remote=all
   case $manager in
     npm)
-      add='npm install --ignore-scripts --force'
+      # The files are in memory, so more threads for them would only take turns with the gate.
+      add='env UV_THREADPOOL_SIZE=1 npm install --logs-max=0 --ignore-scripts --force'
       [ -z "$project" ] || $add
       ;;
     pnpm)

@@ -60,7 +60,9 @@ finish() {
   done
   [ ! -d $PYTHONUSERBASE/bin ] || cp -alf $PYTHONUSERBASE/bin $set
   find $PYTHONUSERBASE/lib -mindepth 3 -maxdepth 3 -exec cp -alft $set {} +
-  python3 -m compileall -qq -j2 -x '/(tests|\.tools)/' $set || true # pip would use one CPU for it.
+  # pip would use one CPU for this.
+  find $set \( -name tests -o -name .tools \) -prune -o -name '*.py' -print0 |
+    xargs -0 -r -P 2 -n 200 python3 -S -m compileall -qq || true
 }
 
 prepare_tools() {

@@ -2,9 +2,9 @@
 
 import asyncio
 import hashlib
-import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
@@ -138,12 +138,12 @@ class PackageCache:
         async with Registry(wanted.installer.site, self._settings) as registry:
             sandbox = await Sandbox.start(self._backend, sandbox_for(wanted.language, largest))
             fetcher = Fetcher(sandbox, wanted, registry, partial(setattr, download, "status"))
-            with tempfile.TemporaryFile() as spool:
-                try:
-                    archive = await fetcher.make(spool, largest)
-                finally:
-                    sandbox.discard()
-                held = await cache.store(key, archive, registry.record, fetcher.warnings)
+            try:
+                await fetcher.make()
+                async with aclosing(fetcher.archive(largest)) as archive:
+                    held = await cache.store(key, archive, registry.record, fetcher.warnings)
+            finally:
+                sandbox.discard()
         self._keep_at_hand(held.name, at_hand := asyncio.Future[Record]())
         at_hand.set_result(registry.record)
         return held

@@ -1,14 +1,15 @@
 """Has the real package manager fetch and build a set, with the gate as its only way out."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import IO
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import suppress
 
+from onyx.backends import STDOUT
 from onyx.installer.project import Order
 from onyx.model import FOLDER, BadRequest, File, Unavailable
 from onyx.packages.failure import TOO_LARGE, failure
 from onyx.packages.gate.gate import Gate
-from onyx.packages.gate.record import Answer, Joined, Record
+from onyx.packages.gate.record import Record
 from onyx.packages.gate.registry import Registry
 from onyx.packages.package_set import PackageSet
 from onyx.packages.steps import SECONDS, step
@@ -19,6 +20,8 @@ from onyx.util.background import in_thread
 from onyx.util.capture import Capture
 from onyx.util.units import KIB, MIB
 from onyx.util.words import printable
+
+_PACK = 'exec 3>&1; said=$(tar -cC /onyx/packages . 2>&1 >&3) && said=whole; printf %s "$said" >&2'
 
 
 class StepFailed(Exception):
@@ -34,8 +37,8 @@ class Fetcher:
         self._open = Gate(self._installer, registry=registry)
         self.warnings: list[str] = []
 
-    async def make(self, spool: IO[bytes], largest: int) -> File:
-        """Fetches and builds the set, and gives its files as an untrusted archive."""
+    async def make(self) -> None:
+        """Fetches and builds the set."""
         files: dict[str, bytes] = {}
         for order in reversed(self._wanted.orders):
             files |= order.placeholders | order.files
@@ -49,9 +52,28 @@ class Fetcher:
                 await in_thread(refuse_strays, self._wanted, self._registry.record)
             if await self._sandbox.has_note("needs-build"):
                 await self._in_each_folder("build", Gate(self._installer, self._recorded))
-            return await self._packed(spool, largest)
+            await self._run(step(self._installer, "finish"))
         except StepFailed as said:
             raise failure(self._wanted.language, str(said), self._open.refused) from None
+
+    async def archive(self, largest: int) -> AsyncGenerator[bytes, None]:
+        """The set's files, as an untrusted tar archive in parts."""
+        part, said, size = bytearray(), Capture(KIB), 0
+        stream = await self._sandbox.attach(["sh", "-c", _PACK])
+        try:
+            with suppress(ConnectionError):  # That is its end.
+                while chunk := await stream.receive(SECONDS):
+                    (part.extend if chunk[0] == STDOUT else said.write)(chunk[1])
+                    if (size := size + len(chunk[1])) > largest:
+                        raise BadRequest(TOO_LARGE)
+                    if len(part) > 4 * MIB:
+                        yield bytes(part)
+                        part.clear()
+        finally:
+            stream.discard()
+        if said.text() != "whole":
+            raise Unavailable(f"its files could not be read. {said.text()}")
+        yield bytes(part)
 
     async def _recorded(self) -> Record:
         return self._registry.record
@@ -95,13 +117,3 @@ class Fetcher:
             raise StepFailed(said.text())
         found = re.findall(r"(?m)^Warning for the set: (.+)", said.text())
         self.warnings += [printable(each.strip()[:400]) for each in found[:10]]
-
-    async def _packed(self, spool: IO[bytes], largest: int) -> File:
-        said = Capture(KIB)
-        pack = step(self._installer, "pack")
-        outcome = await self._sandbox.run(pack, SECONDS, Output(spool.write, said.write, largest))
-        if outcome.ending == "output_limit":
-            raise BadRequest(TOO_LARGE)
-        if outcome.exit_code != 0:
-            raise StepFailed(said.text())
-        return Joined(parts=[Answer(200, {}, spool, 0, spool.tell())])

@@ -66,15 +66,13 @@ class Keeper:
         name, age = first.split()
         return Held(name, time.time() - int(age), warnings)
 
-    async def store(self, key: str, archive: File, record: Record, warnings: list[str]) -> Held:
+    async def store(
+        self, key: str, archive: AsyncIterator[bytes], record: Record, warnings: list[str]
+    ) -> Held:
         held = Held(f"{key}-{int(time.time())}-{secrets.token_hex(16)}", time.time(), warnings)
-        await self._run(ignore, "begin", held.name)
-        parts = {
-            "files.tar": archive,
-            "record": record.export(),
-            "warnings": File("\n".join(warnings).encode()),
-        }
-        await self._sandbox.write({f"/var/tmp/held/{held.name}/{n}": parts[n] for n in parts})
+        notes = {"record": record.export(), "warnings": File("\n".join(warnings).encode())}
+        await self._unpack(held.name, archive)
+        await self._sandbox.write({f"/var/tmp/held/{held.name}/{n}": notes[n] for n in notes})
         await self._run(ignore, "commit", held.name, str(self._room // KIB))
         return held
 
@@ -87,6 +85,21 @@ class Keeper:
         said = bytearray()
         await self._sandbox.run(argv, _SECONDS, Output(said.extend, said.extend, 64 * KIB))
         return bytes(said)
+
+    async def _unpack(self, name: str, archive: AsyncIterator[bytes]) -> None:
+        """Has the archive unpacked while it is still being made."""
+        stream = await self._sandbox.attach(["sh", "-c", _SCRIPT, "keeper.sh", "unpack", name])
+        try:
+            async for part in archive:
+                await stream.send(b"%d\n%b" % (len(part), part))
+            await stream.send(b"end\n")
+            _, said = await stream.receive(_SECONDS) or (0, b"it took too long")
+        except ConnectionError as error:
+            said = str(error).encode()
+        finally:
+            stream.discard()
+        if said != b"whole":
+            raise Unavailable(f"The packages could not be kept: {said.decode(errors='replace')}.")
 
     async def _run(self, sink: Sink, *words: str) -> None:
         said = Capture(KIB)

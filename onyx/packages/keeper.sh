@@ -39,16 +39,19 @@ case $1 in
       break
     done
     ;;
-  begin) # NAME: makes the folder that the host then writes the set's parts to.
+  unpack) # NAME: begins a set with the archive that follows in parts, each after its length.
     for name in $(cd $index/drafts && find . -type f -mmin +60 | cut -c 3-); do remove "$name"; done
     touch "$index/drafts/$2"
-    mkdir "$held/$2"
+    flock -u 9
+    mkdir -p "$held/$2/files"
+    said=$({ while read -r size && [ "$size" != end ]; do head -c "$size"; done; } |
+      { tar -xC "$held/$2/files" 2>&1 && echo ok; cat >/dev/null; } | tail -n 3)
+    case $said in *ok) printf whole ;; *) printf %s "$said" && remove "$2" ;; esac
     ;;
   commit) # NAME MOST_KIB: makes it a set, after removing those longest unused until it fits.
     trap '[ $? = 0 ] || remove "$2"' EXIT
     flock -u 9
     cd "$held/$2"
-    mkdir files && tar -xf files.tar -C files && rm files.tar
     chmod -R u+rwX,go+rX,a-s files
     find files ! -type f ! -type d ! -type l -delete # A pipe would join the calls that share it.
     size=$(du -sk . | cut -f 1)

@@ -18,8 +18,6 @@ set=/onyx/packages project=${project:-}
 build() { :; }
 finish() { :; }
 
-pack() { finish >&2; tar -cC $set .; }
-
 needs_build() { touch /onyx/out/needs-build; }
 
 # needs_version VERSION: gives up, since this one of $other_versions has them ready-made.

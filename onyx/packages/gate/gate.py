@@ -4,7 +4,7 @@ import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import cache, lru_cache
-from http import HTTPStatus
+from http.client import responses
 from io import BytesIO
 
 import h11
@@ -135,7 +135,7 @@ def _empty(status: int) -> Answer:
 
 
 def _response(status: int, headers: dict[str, str]) -> h11.Response:
-    reason = HTTPStatus(status).phrase if status in list(HTTPStatus) else ""
+    reason = responses.get(status, "")
     return h11.Response(status_code=status, headers=list(headers.items()), reason=reason)
 
 
