@@ -14,7 +14,6 @@ from pydantic import ValidationError
 from onyx.config.language import LanguageSettings
 from onyx.config.schema import BACKSLASHES, Settings, Table, expand_home
 from onyx.model import ConfigError
-from onyx.util.scripts import decode_saved
 from onyx.util.units import show_size
 from onyx.util.words import suggest
 
@@ -132,9 +131,10 @@ def overlay(under: Tables, over: Tables) -> Tables:
 
 
 def read_text(path: Path) -> str:
-    """Reads a file that a person saved."""
+    """Reads a file that a person saved: UTF-8, perhaps with a byte-order mark, or UTF-16."""
     try:
-        return decode_saved(path.read_bytes())
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:

@@ -11,7 +11,6 @@ from posixpath import join, normpath
 from typing import Any
 
 from onyx.model import BadRequest, File
-from onyx.util.scripts import decode_saved
 
 
 class Sources:
@@ -56,11 +55,12 @@ class Sources:
         return {path: file.read() for path, file in self.files.items() if match(path)}
 
     def text(self, name: str) -> str:
-        """Nothing if there is no such file."""
+        """Nothing if there is no such file. PowerShell's redirection writes UTF-16."""
         if name not in self:
             return ""
         self._read[0] = self.folder + name
-        return decode_saved(self.files[self.folder + name].read(), "replace").replace("\r\n", "\n")
+        content = self.files[self.folder + name].read()
+        return content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n")
 
     def toml(self, name: str) -> Any:
         return tomllib.loads(self.text(name))

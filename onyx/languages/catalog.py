@@ -58,11 +58,9 @@ class Catalog:
                     self._add_table(name)
         self._spellings: dict[str, Language] = {}
         for is_bundled in True, False:
-            group = {
-                n: each for n, each in self._languages.items() if each.is_bundled == is_bundled
-            }
-            self._spellings |= {a.lower(): it for it in group.values() for a in it.executor.aliases}
-            self._spellings |= group
+            group = [each for each in self._languages.values() if each.is_bundled == is_bundled]
+            self._spellings |= {a.lower(): each for each in group for a in each.executor.aliases}
+            self._spellings |= {each.name: each for each in group}
 
     def __iter__(self) -> Iterator[Language]:
         return (each for each in self._languages.values() if self._spellings[each.name] is each)
@@ -148,9 +146,8 @@ class Catalog:
     def _add_table(self, name: str) -> None:
         settings = self._config.language(name)
         if not settings.run:
-            meant = next(
-                (n for n, it in self._languages.items() if name in it.executor.aliases), name
-            )
+            known = self._languages.values()
+            meant = next((each.name for each in known if name in each.executor.aliases), name)
             raise ConfigError(
                 f"{self._config.path}: languages.{name}: there is no such executor or sandbox, and "
                 f"the table has no `source` and `run`.{suggest(meant, self._languages)}"

@@ -12,6 +12,8 @@ from onyx.model import ConfigError
 from onyx.util.words import suggest
 
 _NAME = re.compile(r"[a-z0-9]+([._-][a-z0-9]+)*")
+# A subclass's own constant, such as `prelude`, is no misspelling of one of these.
+_LIKE_HELPERS = {"preload", "products", "hints", "suggest_on", "leftovers", "symptoms"}
 
 
 def check(definition: Executor | Installer, origin: Path) -> None:
@@ -58,7 +60,7 @@ def _faults_of_form(own: Executor | Installer, base: type, needed: Iterable[str]
     kinds = base.__annotations__
     for key, value in vars(type(own)).items():
         is_known = key.startswith("_") or key in kinds or hasattr(base, key) or callable(value)
-        if not is_known and (hint := suggest(key, kinds)):
+        if not is_known and (hint := suggest(key, kinds.keys() - _LIKE_HELPERS)):
             yield f"`{key}` means nothing to Onyx.{hint}"
     yield from (f"`{key}` is missing." for key in needed if not getattr(own, key, None))
     for key, kind in kinds.items():

@@ -1,4 +1,4 @@
-"""Reads text as people save it. In a script, a carriage return is part of the last word."""
+"""Scripts on their way into a container, where a carriage return is part of the last word."""
 
 import codecs
 from importlib.resources import files
@@ -13,12 +13,6 @@ _SUFFIXES = (
 def read_script(package: str, name: str) -> str:
     """One of Onyx's own scripts, with LF line ends however it was checked out."""
     return files(package).joinpath(name).read_text("utf-8")
-
-
-def decode_saved(content: bytes, errors: str = "strict") -> str:
-    """UTF-8, perhaps with a byte-order mark, or UTF-16 as PowerShell writes it."""
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if is_wide else "utf-8-sig", errors)
 
 
 def read_support_file(path: Path) -> bytes:

@@ -6,22 +6,10 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import PurePosixPath
 
+from onyx.executor import SHELL
 from onyx.run.resolve.plan import Plan
-from onyx.sandbox.protocol import IN_PROJECT
 from onyx.sandbox.sandbox import State
 from onyx.workspace.workspace import Workspace
-
-# A support folder's profile.sh readies the toolchain for a script, as compile.sh would for code.
-# In a project the script starts by removing itself, and the shell reads on from the open file.
-_SHELL = f"""
-[ ! -f /onyx/packages/.env ] || . /onyx/packages/.env
-[ ! -f /onyx/support/profile.sh ] || . /onyx/support/profile.sh
-command -v bash >/dev/null && onyx_shell=bash || onyx_shell=sh
-if [ -f {IN_PROJECT} ] && $onyx_shell -n "$1"; then
-  sed -i '1s|^|rm -f "$0" {IN_PROJECT}; |' "$1"
-fi 2>/dev/null
-exec $onyx_shell "$@"
-"""
 
 
 @dataclass(frozen=True)
@@ -43,8 +31,8 @@ def commands_for(plan: Plan, workspace: Workspace, number: int) -> Commands:
     """For the call that has this number in its session, once its files are in the workspace."""
     if plan.shell:
         script = _free_name("script.sh", workspace.taken, 1)
-        argv = ("sh", "-c", _SHELL, "sh", script)
-        return Commands(script, (), argv, keep_runtime=workspace.sandbox.state is State.PAUSED)
+        is_paused = workspace.sandbox.state is State.PAUSED
+        return Commands(script, (), (*SHELL, script), keep_runtime=is_paused)
     executor = plan.language.executor
     keep_runtime = bool(plan.in_session and executor.run_in_session)
     # Functions from an earlier call still point at its source, so each call's has its own name.

@@ -66,6 +66,7 @@ class Resolver:
                 choices, unmet = toolchains_for(language, needs, files)
                 warnings += unmet
 
+        builds = bool(needs.folders or (request.shell and root))
         draft = Plan(
             settings=self.catalog.settings,
             language=choices[0],
@@ -75,9 +76,7 @@ class Resolver:
             shell=bool(request.shell),
             args=tuple(request.args or ()),
             cases=cases_of(request),
-            seconds=_seconds(
-                request, language, builds=bool(needs.folders or (request.shell and root))
-            ),
+            seconds=_seconds(request, language, builds=builds),
             input=given,
             project=project,
             in_session=bool(request.session),

@@ -30,7 +30,7 @@ class Supplier:
     backend: Backend
     packages: PackageCache
     pool: Pool
-    _failures: dict[str, tuple[float, str]] = field(default_factory=dict)
+    _failures: dict[object, tuple[float, str]] = field(default_factory=dict)
     """When and why fetching for imports failed, so that an offline host does not try every time."""
     _surveys: dict[object, str] = field(default_factory=dict)
     """What projects have said of their needs, by their caller and their manifests."""
@@ -82,9 +82,8 @@ class Supplier:
         for wish in await in_thread(wishes_of, draft.needs, draft.language, files):
             worked, said = await self._survey(draft, wish, files, deadline)
             wishes.append(replace(wish, surveyed=said) if worked else wish)
-            warnings += (
-                [] if worked else [f"The project's build could not say what it needs: {said}"]
-            )
+            if not worked:
+                warnings.append(f"The project's build could not say what it needs: {said}")
         needs, more = await in_thread(with_orders, draft.needs, installer, wishes)
         return needs, warnings + more
 
@@ -120,7 +119,7 @@ class Supplier:
         warnings = []
         if implied := await implied_by(draft, needs, workspace):
             wider, now = needs.with_implied(implied), time.monotonic()
-            key = draft.set_for(wider).key
+            key = draft.set_for(wider).key, draft.other_versions
             for old in [k for k, (at, _) in self._failures.items() if now - at > _RETRY_SECONDS]:
                 del self._failures[old]
             try:
@@ -128,7 +127,7 @@ class Supplier:
                     await self.provide(draft, wider, deadline)
                     return wider, []
             except OnyxError as error:
-                if isinstance(error, Late) or key == draft.set_for(needs).key:
+                if isinstance(error, Late) or key[0] == draft.set_for(needs).key:
                     raise
                 self._failures[key] = time.monotonic(), str(error).strip()
             warnings = [f"It ran without the packages for its imports. {self._failures[key][1]}"]
@@ -142,11 +141,8 @@ async def implied_by(draft: Plan, needs: Needs, workspace: Workspace | None) -> 
     def find() -> dict[str, str]:
         if not (imported := imports_of(draft.code, files, language, draft.shell)):
             return {}
-        paths = [
-            *files,
-            *(workspace.known if workspace else ()),
-            *(project.files if project else ()),
-        ]
+        paths = [*files, *(workspace.known if workspace else ())]
+        paths += project.files if project else ()
         own = (name for order in needs.orders for name in order.own)
         named = {*own, *needs.declared, *needs.named, *language.packages}
         return implied_packages(imported, named, paths, language, draft.settings)

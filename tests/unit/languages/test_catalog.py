@@ -46,6 +46,11 @@ def test_a_broken_language_is_reported_and_the_rest_work(put, tmp_path, catalog,
     assert [each.name for each in broken] == [each.name for each in catalog]
 
 
+def test_an_executor_may_have_constants_of_its_own(put, tmp_path):
+    put({"executors/a.py": WHOLE + "    prelude = project = 'a'"})
+    assert Catalog(tmp_path).find("a").executor.prelude == "a"
+
+
 def test_a_sandbox_folder_cannot_exceed_the_operators_limits(put, tmp_path):
     sandbox = {"id": "a", "image": "a", "entrypoint": "a", "command": ["a"], "timeout": 999}
     sandbox["resources"] = {"cpu": 2, "memory": 4096}
