@@ -89,7 +89,7 @@ class Executor:
     suggest_on: Mapping[str, Sequence[str]] = {}
     """For each of its other versions, patterns for the errors that it would not give."""
 
-    preload: Mapping[str, Sequence[str]] = {}
+    preloadable: Mapping[str, Sequence[str]] = {}
     """The `usual` modules that its launcher can load ahead, and the `others`."""
 
     def source_for(self, code: str) -> str:

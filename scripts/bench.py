@@ -42,10 +42,9 @@ def header(*cells: str) -> None:
 
 
 async def real(options: argparse.Namespace) -> None:
-    header("work", "against", "Onyx, ms", "the other, ms", "ratio", "target")
-    async for work, against, onyx, other, target in real_work.rows(options.rounds, options.pause):
-        ratios = f"{other / onyx:.1f}x", f"{target:g}x" if target else ""
-        row(work, against, f"{onyx:.0f}", f"{other:.0f}", *ratios)
+    header("work", "against", "Onyx, ms", "the other, ms", "ratio")
+    async for work, against, onyx, other in real_work.rows(options.rounds, options.pause):
+        row(work, against, f"{onyx:.0f}", f"{other:.0f}", f"{other / onyx:.1f}x")
 
 
 async def start_up(options: argparse.Namespace) -> None:
@@ -53,7 +52,7 @@ async def start_up(options: argparse.Namespace) -> None:
     listed, imported = await real_work.by_turns(options.rounds, 1, *ways)
     print(
         f"\nThe tool is listed after {listed:.0f} ms: {listed / imported:.2f} times the "
-        f"{imported:.0f} ms of importing FastMCP (the target is 1.3)."
+        f"{imported:.0f} ms of importing FastMCP."
     )
 
 
@@ -62,7 +61,6 @@ async def latency(ways: dict[str, Way], options: argparse.Namespace) -> None:
         "median / p95, ms",
         *ways,
         "docker run ÷ warm",
-        "target",
         "bare ÷ warm",
         "docker run ÷ empty",
     )
@@ -78,7 +76,7 @@ async def latency(ways: dict[str, Way], options: argparse.Namespace) -> None:
                 samples[label].append(await sample(way, name, pause))
         medians[name] = {label: statistics.median(each) for label, each in samples.items()}
         warm, empty, plain, toolchain = medians[name].values()
-        ratios = f"{plain / warm:.1f}x", f"{WORKLOADS[name].target}x", f"{toolchain / warm:.1f}x"
+        ratios = f"{plain / warm:.1f}x", f"{toolchain / warm:.1f}x"
         row(name, *map(spread, samples.values()), *ratios, f"{plain / empty:.2f}x")
     if options.chart:
         options.chart.write_text(draw(medians), encoding="utf-8")
@@ -100,7 +98,7 @@ async def http_overhead(stdio: Way, options: argparse.Namespace) -> None:
         piped, served = await compare(
             "transport", {"stdio": stdio, "HTTP": through(client)}, options
         )
-    print(f"\nHTTP adds {served - piped:.1f} ms a call (the target is under 10).")
+    print(f"\nHTTP adds {served - piped:.1f} ms a call.")
 
 
 async def pods(directory: Path, options: argparse.Namespace) -> None:
@@ -115,7 +113,7 @@ async def pods(directory: Path, options: argparse.Namespace) -> None:
         warm, new = await compare(
             "pods", {"warm": through(pooled), "new": through(unpooled)}, options
         )
-    print(f"\nA warm pod is {new / warm:.0f}x as fast as creating one (the target is 10x).")
+    print(f"\nA warm pod is {new / warm:.0f}x as fast as creating one.")
 
 
 async def growth() -> None:

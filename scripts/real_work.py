@@ -20,7 +20,7 @@ from scripts.workloads import WORKLOADS, call, docker_run, in_docker, numbers, t
 Timed = Callable[[], Awaitable[float]]
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").iterdir())
-EXERCISES = {"java": (".java", 20), "cpp": (".cpp", 3), "rust": (".rs", 0), "go": (".go", 0)}
+EXERCISES = {"java": ".java", "cpp": ".cpp", "rust": ".rs", "go": ".go"}
 
 CHART = """
 import pandas as pd
@@ -45,7 +45,6 @@ class Row(NamedTuple):
     against: str
     onyx: float
     other: float
-    target: float
 
 
 async def by_turns(rounds: int, pause: float, *ways: Timed) -> list[float]:
@@ -101,9 +100,9 @@ async def pool_rows(client: Client[Any], rounds: int, pause: float) -> AsyncIter
         return await through(client)("python", next(numbers))
 
     onyx, other = await by_turns(rounds, pause, lambda: many(4, 4, warm), lambda: many(4, 4, plain))
-    yield Row("Four Python calls at once", "`docker run`", onyx, other, 8)
+    yield Row("Four Python calls at once", "`docker run`", onyx, other)
     onyx, other = await by_turns(3, pause, lambda: many(80, 4, warm), lambda: many(80, 4, plain))
-    yield Row("80 Python calls, four at a time", "`docker run`", onyx, other, 1.5)
+    yield Row("80 Python calls, four at a time", "`docker run`", onyx, other)
 
 
 async def compare(
@@ -131,7 +130,7 @@ async def compare(
     return [statistics.mean(each) for each in zip(*medians, strict=True)]
 
 
-async def inputs_row(client: Client[Any], name: str, target: int) -> Row:
+async def inputs_row(client: Client[Any], name: str) -> Row:
     cases = [{"stdin": f"{n} {n * n}", "expected": str(n + n * n)} for n in range(100)]
 
     async def timed(*calls: tuple[Mapping[str, object], str, str]) -> float:
@@ -148,22 +147,23 @@ async def inputs_row(client: Client[Any], name: str, target: int) -> Row:
     [together] = await by_turns(
         5, 2, lambda: timed(({"cases": cases}, "summary", "100 of 100 cases passed."))
     )
-    return Row(f"100 inputs to one {name} program", "100 calls", together, apart, target)
+    return Row(f"100 inputs to one {name} program", "100 calls", together, apart)
 
 
 async def rows(rounds: int, pause: float) -> AsyncIterator[Row]:
     onyx, other = await by_turns(rounds, 1, first_call, plain)
-    yield Row("A server's first call", "`docker run`", onyx, other, 10)
+    yield Row("A server's first call", "`docker run`", onyx, other)
     async with onyx_client() as client:
         async for row in pool_rows(client, rounds, pause):
             yield row
         onyx, other = await compare(
             client, "python", [CHART % each for each in DRAWINGS], rounds, pause
         )
-        yield Row("pandas, matplotlib and a chart", "the bare interpreter", onyx, other, 4)
-        for name, (suffix, target) in EXERCISES.items():
+        yield Row("pandas, matplotlib and a chart", "the bare interpreter", onyx, other)
+        for name, suffix in EXERCISES.items():
             programs = [path.read_text() for path in PROGRAMS if path.suffix == suffix]
-            onyx, other = await compare(client, name, programs, rounds if target else 3, pause)
-            yield Row(f"An exercise in {name}", "`docker run`", onyx, other, target)
-        yield await inputs_row(client, "cpp", 25)
-        yield await inputs_row(client, "python", 10)
+            times = min(rounds, 3) if name in ("rust", "go") else rounds  # These take long.
+            onyx, other = await compare(client, name, programs, times, pause)
+            yield Row(f"An exercise in {name}", "`docker run`", onyx, other)
+        yield await inputs_row(client, "cpp")
+        yield await inputs_row(client, "python")

@@ -24,41 +24,35 @@ class Workload:
     source: str
     plain: str
     """The plain toolchain's command, at Onyx's optimisation level."""
-    target: int
 
 
 WORKLOADS = {
-    "python": Workload("print(NUMBER)", "main.py", "python3 -u main.py", 15),
-    "node": Workload("console.log(NUMBER)", "main.js", "node main.js", 8),
+    "python": Workload("print(NUMBER)", "main.py", "python3 -u main.py"),
+    "node": Workload("console.log(NUMBER)", "main.js", "node main.js"),
     "java": Workload(
         "public class Main { public static void main(String[] a) { System.out.println(NUMBER); } }",
         "Main.java",
         "javac Main.java && java -ea Main",
-        10,
     ),
     "c": Workload(
         '#include <stdio.h>\nint main(void) { printf("%d\\n", NUMBER); }',
         "main.c",
         "gcc -std=gnu17 -O2 -pthread main.c -o main -lm && ./main",
-        4,
     ),
     "cpp": Workload(
         "#include <bits/stdc++.h>\nint main() { std::cout << NUMBER << std::endl; }",
         "main.cpp",
         "g++ -std=gnu++23 -O2 -pthread main.cpp -o main && ./main",
-        4,
     ),
     "rust": Workload(
         'fn main() { println!("{}", NUMBER); }',
         "main.rs",
         "rustc --edition=2021 -O -Coverflow-checks -Cdebug-assertions main.rs && ./main",
-        2,
     ),
     "go": Workload(
         'package main\nimport "fmt"\nfunc main() { fmt.Println(NUMBER) }',
         "main.go",
         "HOME=/tmp go build main.go && ./main",
-        4,
     ),
 }
 

@@ -15,7 +15,8 @@ class Gcc(Executor):
         "CTestTestfile.cmake CTestCostData.txt LastTest*.log",
         "manifests": "CMakeLists.txt",
         "markers": "CMakeCache.txt",
-        "scratch": r"(.*/)?(CMakeFiles/|(CMake\w*|install_manifest)\.txt|compile_commands\.json)",
+        "scratch": r"(.*/)?CMakeFiles/|(.*/)?(CMake\w*|install_manifest)\.txt$"
+        r"|(.*/)?compile_commands\.json$",
     }
     hints = {
         r"fatal error: [\w+]+[/.][\w/.+]+: No such file": "Only the standard library is installed.",

@@ -1,5 +1,7 @@
 from onyx import Executor
 
+from ..c import NATIVE_PRODUCTS
+
 
 class Go(Executor):
     name = "go"
@@ -17,6 +19,7 @@ class Go(Executor):
         "GOPATH": "/tmp/go",  # The official image's is on the read-only root.
         "GOTOOLCHAIN": "local",
     }
+    products = NATIVE_PRODUCTS
     leftovers = {"scratch": r"go/(pkg|bin)/|go-build\d+/"}
     hints = {"function main is undeclared": "It needs a main function."}
     symptoms = {

@@ -25,7 +25,7 @@ class Java(Executor):
         "builds": "*.class",
         "outputs": "target",
         "manifests": "pom.xml",
-        "scratch": r"hsperfdata_\w+/|(.*/)?pom\.xml",
+        "scratch": r"hsperfdata_\w+/|(.*/)?pom\.xml$",
     }
     symptoms = {
         "no_network": "UnknownHostException",

@@ -42,7 +42,9 @@ class WithPython(Executor):
         r"|(.*/)?(__pycache__|joblib|[^/]*\.egg-info)/|.*/(?=[^/]*\.dist-info/METADATA)",
     }
     hints = {
-        "[Kk]aleido": "Plotly cannot make a picture here. Use `show()` for HTML, or matplotlib."
+        "requires the [Kk]aleido|Kaleido requires": "Plotly cannot make a picture here. Use "
+        "`show()` for HTML, or matplotlib.",
+        r"UsageError: Line magic function `%%": "A magic with %% has to be the code's first line.",
     }
     symptoms = {
         "no_stdin": "EOFError",
@@ -69,7 +71,7 @@ class Python(WithPython):
     run = ("run", "main.py")
     run_in_session = ("run_session", "main.py")
     run_case = ("run_case", "main.py")
-    preload = {"usual": USUAL, "others": OTHERS}
+    preloadable = {"usual": USUAL, "others": OTHERS}
     self_test = "print(6 * 7)"
 
     def preloads_for(

@@ -19,7 +19,7 @@ _MEMBERS = {
 }
 _OF_SYS = {"path", "flags", "modules", "*"}
 _BUILT_IN = {"exec", "eval", "__import__", "__builtins__"}
-_FILES = (".py", ".pyc", ".so", "matplotlibrc", ".mplstyle")
+_FILES = re.compile(r"\.(pyc?|so|mplstyle)\b|matplotlibrc")
 
 _HARMLESS_MAGIC = re.compile(r"(?m)^(?:%matplotlib|%config|[%!]pip install) .*")
 _LARGEST = 100_000  # Parsing holds up the server.
@@ -30,7 +30,7 @@ warnings.filterwarnings("ignore", module=_NAME)  # The program's own run will gi
 def preloads_for(
     code: str, files: Collection[str], offered: Collection[str], spare: Collection[str]
 ) -> list[set[str]]:
-    if any(name.endswith(_FILES) for name in files) or len(code) > _LARGEST:
+    if any(map(_FILES.search, files)) or len(code) > _LARGEST:
         return []
     if not any(module.partition(".")[0] in code for module in offered):
         return []
@@ -40,8 +40,10 @@ def preloads_for(
         return []  # It has other magics, or is too new for the server's own Python.
     imported = {name for node in nodes for name in _imported_by(node)}
     aliases = (node for node in nodes if isinstance(node, ast.alias) and node.name == "sys")
-    names_of_sys = {each.asname or "sys" for each in aliases}
-    if any(_could_tell(node, names_of_sys) for node in nodes):
+    names_of_sys = {"sys", *(each.asname or "sys" for each in aliases)}
+    unused = {node.value for node in nodes if isinstance(node, ast.Expr)}  # Such as docstrings.
+    used = (node for node in nodes if not (isinstance(node, ast.Constant) and node in unused))
+    if any(_could_tell(node, names_of_sys) for node in used):
         return []
     own = imported.intersection(offered)
     # With more loaded than it imports, a program might find a submodule there.
@@ -64,14 +66,14 @@ def _could_tell(node: ast.AST, names_of_sys: set[str]) -> bool:
     match node:
         case ast.Import() | ast.ImportFrom():
             return any(map(_is_telling_import, _imported_by(node)))
-        case ast.Attribute(ast.Name(owner), member) if owner in names_of_sys:
+        case ast.Attribute(ast.Name(of) | ast.Attribute(attr=of), member) if of in names_of_sys:
             return member in _OF_SYS or member in _MEMBERS
         case ast.Attribute(attr=member):
             return member in _MEMBERS
         case ast.Name(name):
             return name in _BUILT_IN
         case ast.Constant(str(text)):
-            return text.endswith(_FILES) or text == "DEBUG"
+            return bool(_FILES.search(text)) or text == "DEBUG"
         case ast.Call(function, arguments, keywords):
             first = [*arguments, *(each.value for each in keywords)][:1]
             return _is_telling_call(function, [getattr(each, "value", None) for each in first])

@@ -1,5 +1,7 @@
 from onyx import Executor
 
+from ..c import NATIVE_PRODUCTS
+
 
 class Rust(Executor):
     name = "rust"
@@ -14,6 +16,7 @@ class Rust(Executor):
         "CARGO_HOME": "/tmp/.cargo",  # The official image's is on the read-only root.
         "RUST_MIN_STACK": str(256 * 2**20),  # Spawned threads would get 2 MiB.
     }
+    products = NATIVE_PRODUCTS
     leftovers = {"builds": "Cargo.lock", "outputs": "target", "manifests": "Cargo.toml"}
     hints = {"`main` function not found": "It needs a main function."}
     symptoms = {

@@ -8,7 +8,7 @@ export POETRY_DYNAMIC_VERSIONING_BYPASS=0.0.0 UV_DYNAMIC_VERSIONING_BYPASS=0.0.0
 export GIT_ALLOW_PROTOCOL=none
 PATH=$set/bin:$PATH:/tmp/uv/bin
 
-pip() { python3 -m pip "$@"; }
+pip() { ${patience:-} python3 -m pip "$@"; }
 install() { pip install --user --no-compile --no-warn-conflicts --no-warn-script-location "$@"; }
 download() { pip download --dest=/tmp/downloads "$@"; }
 
@@ -41,16 +41,22 @@ fetch() {
 fetch_for_the_image() {
   if ! with_all 'install --only-binary=:all:' "$@" >/tmp/said 2>&1; then
     for version in $other_versions; do
-      ! with_all "download --only-binary=:all: --python-version=$version" "$@" >/dev/null 2>&1 || needs_version $version
-    done
-    with_all download "$@" # To learn what a source needs, pip has to run its code.
-    touch .onyx-unbuilt
+      ! with_all "download --only-binary=:all: --python-version=$version" "$@" >/dev/null 2>&1 || echo $version
+    done >.onyx-unbuilt
+    from_source download "$@" # To learn what a source needs, pip has to run its code.
     needs_build
   fi
   [ -z "$isolated" ] || [ -f .onyx-unbuilt ] || with_all download "$@"
 }
 
-build() { [ ! -f .onyx-unbuilt ] || with_all install "$@"; }
+build() { [ ! -f .onyx-unbuilt ] || from_source install "$@"; }
+
+# Where another Python has wheels, the call is sent there. A project's lock often has some small
+# extension that is older than this Python, so that first gets a short try.
+from_source() {
+  read -r other <.onyx-unbuilt || { with_all "$@"; return; }
+  [ -n "$project" ] && (patience='timeout 20' && with_all "$@") || needs_version $other
+}
 
 finish() {
   [ -d $PYTHONUSERBASE/lib ] || return 0

@@ -1,6 +1,7 @@
 """What a package registry declares about itself."""
 
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -58,6 +59,9 @@ class Installer:
     def hint_for(self, output: str) -> str | None:
         """As an executor's, but asked only while `packages` is switched on."""
         return None
+
+    def has_step(self, name: str) -> bool:
+        return bool(re.search(rf"(?m)^\s*{name} *\(\)".encode(), self.files[0]))
 
     @cached_property
     def site(self) -> Site:

@@ -94,7 +94,7 @@ class Manifests:
 
     def __init__(self, names: Sequence[str], top: str = "", others: str = "") -> None:
         """`top` matches further files that make a project, and `others` any more to be read."""
-        self.described = " ".join(names[:1])
+        self.described = names[0] if names else "manifest that this language reads"
         self._top = "|".join(filter(None, [*map(re.escape, names[:1]), top])) or "(?!)"
         any_name = "|".join(filter(None, [self._top, *map(re.escape, names), others]))
         self.readable = rf"(?:.*/)?(?:{any_name})"

@@ -162,7 +162,8 @@ class Catalog:
         installer = self._installers.get(executor.installer)
         if executor.installer and not installer:
             names = ", ".join(self._installers)
-            raise ConfigError(f"{language.origin}: `installer` must be one of {names}.")
+            fault = f"{language.origin}: `installer` must be one of {names}."
+            raise ConfigError(" ".join([fault, *self.problems]))  # Its installer may be broken.
         language = replace(
             language, executor=executor, installer=installer, leftovers=self.leftovers
         )

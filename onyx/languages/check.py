@@ -13,7 +13,7 @@ from onyx.util.words import suggest
 
 _NAME = re.compile(r"[a-z0-9]+([._-][a-z0-9]+)*")
 # A subclass's own constant, such as `prelude`, is no misspelling of one of these.
-_LIKE_HELPERS = {"preload", "products", "hints", "suggest_on", "leftovers", "symptoms"}
+_LIKE_HELPERS = {"preloadable", "products", "hints", "suggest_on", "leftovers", "symptoms"}
 
 
 def check(definition: Executor | Installer, origin: Path) -> None:
@@ -29,7 +29,8 @@ def _executors_faults(own: Executor, origin: Path) -> Iterator[str]:
     yield from _faults_of_form(own, Executor, ("name", "source", "run"))
     yield from _unknown_keys("symptoms", own.symptoms, SYMPTOMS)
     yield from _unknown_keys("leftovers", own.leftovers, LEFTOVERS)
-    yield from _bad_patterns([*own.hints, *own.symptoms.values(), own.leftovers.get("scratch", "")])
+    scratch = f"(?:{own.leftovers.get('scratch', '')})"  # It is joined with the other languages'.
+    yield from _bad_patterns([*own.hints, *own.symptoms.values(), scratch])
     try:
         GitIgnoreSpec.from_lines(own.products)
     except (ValueError, re.error) as error:
@@ -50,9 +51,13 @@ def _installers_faults(own: Installer, origin: Path) -> Iterator[str]:
         yield 'each of `urls` must end with a slash, as "https://example.com/" does.'
     if type(own).variables is Installer.variables:
         yield "the method `variables` is missing."
+    if not _is_dict_of_text(own.variables("http://gate", "/authority.pem")):
+        yield "`variables` must return a dict of strings."
     for path in (origin.parent / name for name in own.scripts):
         if not path.is_file():
             yield f"the script {path} does not exist."
+    if not own.has_step("fetch"):
+        yield f"{own.scripts[0]} does not define the function `fetch`."
 
 
 def _faults_of_form(own: Executor | Installer, base: type, needed: Iterable[str]) -> Iterator[str]:
@@ -60,7 +65,7 @@ def _faults_of_form(own: Executor | Installer, base: type, needed: Iterable[str]
     kinds = base.__annotations__
     for key, value in vars(type(own)).items():
         is_known = key.startswith("_") or key in kinds or hasattr(base, key) or callable(value)
-        if not is_known and (hint := suggest(key, kinds.keys() - _LIKE_HELPERS)):
+        if not is_known and (hint := suggest(key, kinds.keys() - (_LIKE_HELPERS - {f"{key}s"}))):
             yield f"`{key}` means nothing to Onyx.{hint}"
     yield from (f"`{key}` is missing." for key in needed if not getattr(own, key, None))
     for key, kind in kinds.items():
@@ -69,9 +74,7 @@ def _faults_of_form(own: Executor | Installer, base: type, needed: Iterable[str]
             yield f"`{key}` must be a string."
         elif kind == Sequence[str] and not (isinstance(value, tuple | list) and _are_text(value)):
             yield f'`{key}` must be a tuple of strings, such as ("one",) or ("one", "two").'
-        elif kind == Mapping[str, str] and not (
-            isinstance(value, dict) and _are_text([*value, *value.values()])
-        ):
+        elif kind == Mapping[str, str] and not _is_dict_of_text(value):
             yield f"`{key}` must be a dict of strings."
     if not _NAME.fullmatch(own.name):
         yield f"the name {own.name!r} must be lower-case letters and digits, with . _ or -."
@@ -79,6 +82,10 @@ def _faults_of_form(own: Executor | Installer, base: type, needed: Iterable[str]
 
 def _are_text(values: Iterable[object]) -> bool:
     return all(isinstance(each, str) for each in values)
+
+
+def _is_dict_of_text(value: object) -> bool:
+    return isinstance(value, dict) and _are_text([*value, *value.values()])
 
 
 def _unknown_keys(name: str, keys: Iterable[str], known: Collection[str]) -> Iterator[str]:

@@ -15,7 +15,7 @@ from onyx.model import DriverRefused, File, Mount, OnyxError, SandboxSpec
 from onyx.packages.gate.record import Record
 from onyx.packages.keeper import Held, Keeper, keeper
 from onyx.packages.package_set import PackageSet
-from onyx.packages.steps import SECONDS, has_step, sandbox_for, step
+from onyx.packages.steps import SECONDS, sandbox_for, step
 from onyx.sandbox import protocol
 from onyx.sandbox.connection import Output
 from onyx.sandbox.sandbox import Sandbox
@@ -68,7 +68,7 @@ class PackageCache:
             except DriverRefused:
                 self._held.pop(wanted.key, None)
                 continue
-            if has_step(wanted.installer, "lend"):
+            if wanted.installer.has_step("lend"):
                 await sandbox.tell(
                     protocol.helper(*step(wanted.installer, "lend")), seconds=SECONDS
                 )
@@ -116,7 +116,7 @@ class PackageCache:
         pin = wanted.language.image.label if wanted.is_listed else ""
         async with self._slots, keeper(self._backend, self._settings, wanted.language) as cache:
             key = wanted.key
-            if has_step(wanted.installer, "toolchain"):
+            if wanted.installer.has_step("toolchain"):
                 release = await cache.output_of(step(wanted.installer, "toolchain"))
                 key += hashlib.sha256(release).hexdigest()[:8]
             held = await cache.find(key, pin)

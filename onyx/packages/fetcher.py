@@ -49,7 +49,7 @@ class Fetcher:
         try:
             await self._in_each_folder("fetch", self._open)
             if self._wanted.checks_locks:
-                await in_thread(refuse_strays, self._wanted, self._registry.record)
+                await in_thread(refuse_strays, self._wanted, self._registry)
             if await self._sandbox.has_note("needs-build"):
                 await self._in_each_folder("build", Gate(self._installer, self._recorded))
             await self._run(step(self._installer, "finish"))

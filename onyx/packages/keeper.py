@@ -10,7 +10,7 @@ from typing import NamedTuple
 from onyx.backends import Backend
 from onyx.config.schema import PackageSettings
 from onyx.languages.language import Language
-from onyx.model import File, Mount, SandboxError, Unavailable
+from onyx.model import File, Mount, OnyxError, SandboxError, Unavailable
 from onyx.packages.gate.record import Record
 from onyx.sandbox.connection import Output, Sink, ignore
 from onyx.sandbox.sandbox import Sandbox
@@ -71,7 +71,11 @@ class Keeper:
     ) -> Held:
         held = Held(f"{key}-{int(time.time())}-{secrets.token_hex(16)}", time.time(), warnings)
         notes = {"record": record.export(), "warnings": File("\n".join(warnings).encode())}
-        await self._unpack(held.name, archive)
+        try:
+            await self._unpack(held.name, archive)
+        except OnyxError:
+            await self._run(ignore, "drop", held.name)
+            raise
         await self._sandbox.write({f"/var/tmp/held/{held.name}/{n}": notes[n] for n in notes})
         await self._run(ignore, "commit", held.name, str(self._room // KIB))
         return held
@@ -90,10 +94,12 @@ class Keeper:
         """Has the archive unpacked while it is still being made."""
         stream = await self._sandbox.attach(["sh", "-c", _SCRIPT, "keeper.sh", "unpack", name])
         try:
-            async for part in archive:
-                await stream.send(b"%d\n%b" % (len(part), part))
-            await stream.send(b"end\n")
-            _, said = await stream.receive(_SECONDS) or (0, b"it took too long")
+            try:
+                async for part in archive:
+                    await stream.send(b"%d\n%b" % (len(part), part))
+            finally:  # Its folder cannot be removed while it still writes there.
+                await stream.send(b"end\n")
+                _, said = await stream.receive(_SECONDS) or (0, b"it took too long")
         except ConnectionError as error:
             said = str(error).encode()
         finally:

@@ -46,8 +46,9 @@ case $1 in
     mkdir -p "$held/$2/files"
     said=$({ while read -r size && [ "$size" != end ]; do head -c "$size"; done; } |
       { tar -xC "$held/$2/files" 2>&1 && echo ok; cat >/dev/null; } | tail -n 3)
-    case $said in *ok) printf whole ;; *) printf %s "$said" && remove "$2" ;; esac
+    case $said in *ok) printf whole ;; *) printf %s "${said:-tar failed}" ;; esac
     ;;
+  drop) remove "$2" ;;
   commit) # NAME MOST_KIB: makes it a set, after removing those longest unused until it fits.
     trap '[ $? = 0 ] || remove "$2"' EXIT
     flock -u 9

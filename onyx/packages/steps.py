@@ -1,7 +1,5 @@
 """The host's side of steps.sh: the command for an installer's step, and the sandbox for it."""
 
-import re
-
 from onyx.installer import Installer
 from onyx.languages.language import Language
 from onyx.model import SandboxSpec
@@ -15,11 +13,8 @@ _STEPS = read_script(__package__, "steps.sh")
 
 def step(installer: Installer, name: str, *words: str) -> list[str]:
     """The command for a step of an installer's script."""
-    return ["sh", "-c", f'{_STEPS}\n{installer.files[0].decode()}\n{name} "$@"', name, *words]
-
-
-def has_step(installer: Installer, name: str) -> bool:
-    return bool(re.search(rf"(?m)^{name} ?\(\)".encode(), installer.files[0]))
+    start = f'{_STEPS}\neval "$1"; shift; {name} "$@"'  # So errors give the script's own lines.
+    return ["sh", "-c", start, installer.scripts[0], installer.files[0].decode(), *words]
 
 
 def sandbox_for(language: Language, largest: int) -> SandboxSpec:

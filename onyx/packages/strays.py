@@ -1,31 +1,27 @@
 """Holds a lock file to `allow`. A model can write one, and some tools fetch all that it lists."""
 
 import tempfile
-from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 
 from onyx.installer import names
+from onyx.installer.site import Site
 from onyx.model import BadRequest
-from onyx.packages.gate.record import Record
+from onyx.packages.gate.registry import Registry
 from onyx.packages.package_set import PackageSet
 from onyx.util.words import short_list
 
 
-def refuse_strays(wanted: PackageSet, record: Record) -> None:
+def refuse_strays(wanted: PackageSet, registry: Registry) -> None:
     """Raises if a package was fetched that is neither allowed nor needed by one that is.
 
     What a package needs is read from its own file, so this belongs in a thread.
     """
-    installer, site, needs = (
-        wanted.installer,
-        wanted.installer.site,
-        defaultdict[str, set[str]](set),
-    )
-    for url, forms in record.answers.items():
-        name, _, version = (site.spec_at(url) or "").rpartition(site.exactly)
-        for answer in (each for each in forms.values() if each.status == 200):
-            if name and version and not site.is_page(url):
-                own = needs[installer.canonical(name)]
+    installer, site, needs = wanted.installer, wanted.installer.site, dict[str, set[str]]()
+    for url, forms in registry.record.answers.items():
+        if name := _package_at(url := url.partition("?")[0], site, registry.places):
+            for answer in (each for each in forms.values() if each.status == 200):
+                own = needs.setdefault(installer.canonical(name), set())
                 with tempfile.TemporaryFile() as file, suppress(Exception):  # It may be anything.
                     file.writelines(answer.blocks())
                     file.seek(0)
@@ -39,3 +35,13 @@ def refuse_strays(wanted: PackageSet, record: Record) -> None:
             f"a lock file brings in {short_list(sorted(needs))}, which the operator does not "
             "allow, and which no allowed package needs."
         )
+
+
+def _package_at(url: str, site: Site, places: Sequence[str]) -> str | None:
+    """The package whose file this is, and None for a page. An unknown file goes by its address."""
+    paths = [url.removeprefix(place) for place in places if url.startswith(place)]
+    spellings = [url, *(public + path for path in paths for public in site.urls)]  # Of a mirror's.
+    for spec in filter(None, map(site.spec_at, spellings)):
+        if name := spec.rpartition(site.exactly)[0]:
+            return name
+    return None if url.endswith(("/", "/json")) or any(map(site.is_page, spellings)) else url

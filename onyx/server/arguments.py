@@ -91,4 +91,4 @@ def _plain(value: object, schema: Schema) -> object:
         return [_plain(each, schema["items"]) for each in value]
     if isinstance(value, dict) and "properties" in schema:
         return {key: _plain(each, schema["properties"].get(key, {})) for key, each in value.items()}
-    return None if value == [] and schema.get("type") != "array" else value
+    return value

@@ -21,14 +21,19 @@ _compiled = cache(GitIgnoreSpec.from_lines)
 
 
 class Products:
-    """No file of a project's own is ever one."""
+    """No file of a project's own is ever one. A folder of the caller's is never a tool's."""
 
     def __init__(self, patterns: Sequence[str], leftovers: Leftovers) -> None:
         self._own, self._leftovers = _compiled(tuple(patterns)), leftovers
         self.files: set[str] = set()
         """Those that are known to be products, whatever their names."""
         self._folders: set[str] = set()
+        self._given: set[str] = set()
+        """The caller's files, and the folders that they are in."""
         self._perhaps_moved: set[str] = set()
+
+    def note_given(self, paths: Collection[str]) -> None:
+        self._given = folders_holding(paths).union(paths)
 
     def may_be_moved(self, path: str) -> bool:
         """Whether it came as a file of the project's went, and may be that very file."""
@@ -51,14 +56,11 @@ class Products:
             if fits or traits & self._traits(path, content):
                 self._perhaps_moved.add(path)
 
-    def find_folders(
-        self, new: Collection[str], present: Collection[str], given: Collection[str]
-    ) -> None:
+    def find_folders(self, new: Collection[str], present: Collection[str]) -> None:
         """Notes the folders that a tool has marked as its own, unless they are the source's too."""
         marked = {parent_of(path) for path in new if name_of(path) in self._leftovers.markers}
-        for folder in marked - {""}:
-            is_source = any(folder + name in present for name in self._leftovers.manifests)
-            if not (is_source or any(path.startswith(folder) for path in given)):
+        for folder in marked - self._given - {""}:
+            if not any(folder + name in present for name in self._leftovers.manifests):
                 self._folders.add(folder)
 
     def forget(self, changed: Collection[str], present: Iterable[str]) -> None:
@@ -84,7 +86,10 @@ class Products:
             if folder in self._folders and not (project and folder in project.files):
                 return True
         is_built = project and self._leftovers.builds.match(name_of(path))
-        return bool(is_built) or self._own.match_file(path)
+        if is_built or not self._own.match_file(path):
+            return bool(is_built)
+        claimed = filter(self._own.match_file, [path, *folders_of(path)])
+        return not any(p in self._given or (project and p in project.files) for p in claimed)
 
     def _traits(self, path: str, content: str | None) -> set[str]:
         """What a moved file is likely to keep. An empty one is known only with its folder."""

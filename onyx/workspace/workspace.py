@@ -108,6 +108,7 @@ class Workspace:
         self._check_room(files)
         await self.add(files)
         self.given = (self.given | files.keys()) & self.known.keys()
+        self.products.note_given(self.given)
 
     async def add(self, files: Mapping[str, File]) -> None:
         if files:
@@ -219,7 +220,7 @@ class Workspace:
         changed = _changed(found.files, self.known)
         if not found.complaint:
             self.products.forget(changed, found.files)
-        self.products.find_folders(changed, found.files, self.given)
+        self.products.find_folders(changed, found.files)
         if self.project:
             self._find_moves(found, self.project)
         files = {path: info for path, info in changed.items() if not self.ignores(path)}

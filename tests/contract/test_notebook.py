@@ -37,7 +37,7 @@ def test_what_is_no_magic_is_a_plain_syntax_error(server, first):
     ("code", "said"),
     [
         ("%%writefile a.txt\nhello", "Writing a.txt"),
-        ("\n%%time\nx = 6\nx * 7", "Wall time: "),
+        ("# A cell.\n\n%%time\nx = 6\nx * 7", "Wall time: "),
         ("%%bash\necho $((6 * 7))", "42"),
         ("lines = !seq 2\nprint(lines)", "['1', '2']"),
         ("def f(n):\n    !echo {n + 1} $n\nf(41)", "42 41"),

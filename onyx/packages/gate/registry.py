@@ -23,10 +23,10 @@ class Registry(AbstractAsyncContextManager["Registry"]):
         self.setup, self.record = site.setup(settings), Record()
         self.fault: OnyxError | None = None
         """The first failure to get an answer. The record is not whole after one."""
-        self._site, self._client = site, Client(self.setup, settings.largest)
         self._mirrors = [_folder(url) for url in self.setup.mirrors]
+        self._site, self._client = site, Client(self.setup, settings.largest)
         own = [site.root_of(mirror) for mirror in self._mirrors]
-        self._places = (*(own or site.urls), *map(_folder, settings.file_hosts))
+        self.places = (*(own or site.urls), *map(_folder, settings.file_hosts))
         self._downloads: dict[tuple[str, str], asyncio.Task[tuple[str, Answer]]] = {}
         self._tasks = BackgroundTasks()
 
@@ -36,7 +36,7 @@ class Registry(AbstractAsyncContextManager["Registry"]):
 
     def serves(self, url: str) -> bool:
         """Whether any address on this one's host could be passed."""
-        return origin(url) in map(origin, (*self._places, *self._site.urls))
+        return origin(url) in map(origin, (*self.places, *self._site.urls))
 
     async def get(self, url: str, form: str) -> Answer:
         forms = self.record.answers.get(url, {})
@@ -56,7 +56,7 @@ class Registry(AbstractAsyncContextManager["Registry"]):
         site = self._site
         if self._mirrors and url.startswith(site.index):
             return await self._from_mirrors(url.removeprefix(site.index), form)
-        if url.startswith(self._places):
+        if url.startswith(self.places):
             return (await self._download(url, form, site.is_page(url)))[1]
         if url.startswith(site.urls):
             return await self._file_from_mirrors(url)
@@ -92,10 +92,12 @@ class Registry(AbstractAsyncContextManager["Registry"]):
                 "accept": form or "*/*",
                 "accept-encoding": "gzip" if is_page else "identity",
             }
-            getting = self._client.get(url, headers, self._places, self.record)
+            getting = self._client.get(url, headers, self.places, self.record)
             self._downloads[url, form] = self._tasks.start(getting)
         return await asyncio.shield(self._downloads[url, form])
 
 
 def _folder(url: str) -> str:
+    if not url.lower().startswith(("http://", "https://")):
+        raise Unavailable("the mirror that is set up for its registry is no http or https URL.")
     return f"{plain(url).rstrip('/')}/"

@@ -16,6 +16,7 @@ from onyx.util.words import suggest
 T = TypeVar("T")
 
 _ROOTS = "--project-root, or `project_roots` under [files] in images.toml"
+_MAY_BE_EMPTY = ("files", "packages", "session", "project")
 _CASES = 'a list such as [{"stdin": "1 2", "args": [], "expected": "3"}]'
 _STRINGS = 'a list of strings, such as ["a", "b"]'
 
@@ -34,7 +35,8 @@ def offered(settings: Settings) -> list[str]:
 
 def parse_request(arguments: Mapping[str, object], settings: Settings) -> Request:
     """Raises `BadRequest` for the first argument that is wrong, or is switched off."""
-    request = validated(Request, arguments, offered(settings))
+    given = {k: v for k, v in arguments.items() if k not in _MAY_BE_EMPTY or v not in ("", [], ())}
+    request = validated(Request, given, offered(settings))
     if request.session and not settings.sessions.most:
         raise _switched_off("`session`", "`most` under [sessions] in images.toml")
     if not settings.files.project_roots:

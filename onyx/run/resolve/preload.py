@@ -28,7 +28,7 @@ def usual_preloaded(language: Language) -> SandboxSpec | None:
 
 def _offered(language: Language, *kinds: str) -> list[str]:
     """The modules that its image has. They take a sandbox's memory, so that must be ample."""
-    installer, usual = language.installer, language.executor.preload
+    installer, usual = language.installer, language.executor.preloadable
     if not (installer and usual and language.limits.memory >= GIB):
         return []
     listed = {**usual, **language.settings.preload.model_dump(exclude_none=True)}

@@ -50,6 +50,15 @@ def test_no_source_is_built_first_unless_the_call_names_its_version(with_old_whe
     assert "/old-1.0.tar.gz" in index.requests
 
 
+def test_a_project_gets_a_short_try_at_the_build_and_then_the_version(with_old_wheel, index):
+    index.sdist("old", {"setup.py": "raise SystemExit('the build began')"})
+    files = {"requirements.txt": "old==1.0"}
+    assert (
+        '{"version": "3.11"}' in with_old_wheel.run("python", "1", files=files, packages=["."]).text
+    )
+    assert "/old-1.0.tar.gz" in index.requests
+
+
 @pytest.mark.parametrize(
     ("files", "runs", "warned"),
     [

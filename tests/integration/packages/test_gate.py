@@ -2,10 +2,12 @@
 
 import json
 import re
+import subprocess
 import time
 
 import pytest
 
+from onyx.backends.recipe import base_name
 from tests.support.index import Index, redirect_to
 
 # ask METHOD URL: prints the status that the gate gives.
@@ -225,6 +227,17 @@ def test_a_lock_file_cannot_bring_in_what_allow_does_not(start, index, language)
     assert reply.status == "ok", reply
     reply = server.run(language, "1", files={name: plain, lock: forged}, packages=["."])
     assert "a lock file brings in beta," in reply.text
+    if language == "node":  # A lock may name the mirror itself.
+        forged = forged.replace("https://registry.npmjs.org", index.url)
+        reply = server.run(language, "1", files={name: plain, lock: forged}, packages=["."])
+        assert "a lock file brings in beta," in reply.text
+
+
+def test_a_set_that_is_too_large_to_keep_leaves_nothing_in_the_cache(start, index, volume, catalog):
+    index.wheel("huge", padding=12 * 2**20)
+    assert "`largest`" in start('largest = "10MiB"').run("python", "1", packages=["huge"]).text
+    look = ["docker", "run", "--rm", f"-v{volume}:/cache", base_name(catalog.find("bash").image)]
+    assert subprocess.check_output([*look, "ls", "/cache/held"]) == b""
 
 
 def test_a_program_that_floods_or_stalls_the_gate_holds_up_no_other_call(start):

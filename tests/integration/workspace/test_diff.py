@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from onyx import Onyx
 from tests.support.random_edits import snapshot
 from tests.support.trees import apply, git, tree
 
@@ -346,3 +347,14 @@ def test_a_name_that_is_not_utf8_is_copied_and_edited(run, app):
     assert [each["path"] for each in reply.files] == ["caf\\xe9"]
     apply(reply.diff, app)
     assert list(tree(app).values()) == [b"1\n2\n"]
+
+
+def test_a_folder_of_the_callers_is_no_product(tmp_path, put):
+    put({"app/.libs/own.py": "1\n"})
+    code = (
+        "for f in .libs/new.py .deps/given a.egg-info/made; do mkdir -p ${f%/*}; echo 2 >>$f; done"
+    )
+    with Onyx() as onyx:
+        result = onyx.run("bash", code, project=tmp_path / "app", files={".deps/given": "1\n"})
+    assert [each.path for each in result.files] == [".deps/given", ".libs/new.py"]
+    assert ".libs/new.py" in result.diff

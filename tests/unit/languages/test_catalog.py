@@ -11,6 +11,8 @@ INSTALLER = """from onyx import Installer
 class A(Installer):
     name, urls, requirement, scripts = 'a', ('https://a.invalid/',), '(a)', ('a.py',)
     def variables(self, gate, authority): return {}
+    steps = '''
+fetch() { :; }'''
 """
 
 
@@ -30,12 +32,16 @@ class A(Installer):
         ("executors/a.py", INSTALLER + "    requirement = 'a'", "needs a group"),
         ("executors/a.py", INSTALLER + "    scripts = ('b.sh',)", "b.sh does not exist"),
         ("executors/a.py", INSTALLER + "    del variables", "`variables` is missing"),
+        ("executors/a.py", INSTALLER + "    variables = lambda *_: None", "a dict of strings"),
+        ("executors/a.py", INSTALLER.replace("fetch", "get"), "the function `fetch`"),
+        ("executors/a.py", WHOLE + "    product = ('a',)", "Did you mean 'products'?"),
+        ("executors/a.py", WHOLE + "    leftovers = {'scratch': '(?i)a'}", "not a regular"),
         ("sandboxes/a/config.json", "{", "line 1"),
         ("sandboxes/a/config.json", '{"security": {"readonly": 1}, "id": "a", "entrypoint": "a", "command": ["a"]}', "Did you mean 'readOnly'?"),  # noqa: E501
         ("images.toml", "[languages.js]", "Did you mean 'node'?"),
         ("images.toml", "[languages.pyhton]", "Did you mean 'python'?"),
     ],
-    ids=range(17),
+    ids=range(21),
 )  # fmt: skip
 def test_a_broken_language_is_reported_and_the_rest_work(put, tmp_path, catalog, path, text, said):
     put({path: text})
@@ -47,7 +53,7 @@ def test_a_broken_language_is_reported_and_the_rest_work(put, tmp_path, catalog,
 
 
 def test_an_executor_may_have_constants_of_its_own(put, tmp_path):
-    put({"executors/a.py": WHOLE + "    prelude = project = 'a'"})
+    put({"executors/a.py": WHOLE + "    prelude = preload = project = 'a'"})
     assert Catalog(tmp_path).find("a").executor.prelude == "a"
 
 

@@ -74,6 +74,10 @@ def test_a_missing_package_gets_the_call_unless_that_is_ruled_out(hint):
     assert "`packages`" not in hint("No module named 'cv2'", "[packages]\nenabled = false")
 
 
+def test_a_word_in_ordinary_output_is_no_symptom(hint):
+    assert "Pass the file" in hint(f"A kaleidoscope\n{ABSENT}'data.csv'")
+
+
 OWN = """
 from onyx import Executor
 class Own(Executor):

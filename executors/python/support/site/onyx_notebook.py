@@ -24,8 +24,8 @@ def as_python(source: str) -> str:
         return source
     vars(builtins)["get_ipython"] = shell
     manager = ipython.TransformerManager()
-    if source.lstrip().startswith("%%"):
-        return str(manager.transform_cell(source))
+    if cell := re.match(r"(?:\s*#.*\n)*\s*(?=%%)", source):
+        return str(manager.transform_cell(source[cell.end() :]))
     lines, has_more = f"{source}\n".splitlines(keepends=True), True
     while has_more:
         has_more, changed = manager.do_one_token_transform(lines)
