@@ -4,10 +4,23 @@ Call it with `Onyx` or `AsyncOnyx`. Add a language by subclassing `Executor`, an
 by subclassing `Installer`. These names are the whole public interface.
 """
 
-from onyx.api.library import AsyncOnyx, Onyx
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from onyx.executor import Executor
 from onyx.installer import Installer
 from onyx.model import BadRequest, OnyxError, OutcomeUnknown, Result, Unavailable
+
+if TYPE_CHECKING:
+    from onyx.api.library import AsyncOnyx, Onyx
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports the clients on first use, since they bring in all the rest."""
+        if name not in ("Onyx", "AsyncOnyx"):
+            raise AttributeError(f"module 'onyx' has no attribute {name!r}")
+        return getattr(import_module("onyx.api.library"), name)
+
 
 __all__ = [
     "AsyncOnyx",

@@ -7,9 +7,12 @@ from io import TextIOWrapper
 
 import typer
 
-from onyx.cli import doctor, install, languages, pull, run, serve
 from onyx.model import OnyxError
-from onyx.util.log import log_to_stderr
+from onyx.server.allocator import importing
+
+with importing():
+    from onyx.cli import doctor, install, languages, pull, run, serve
+    from onyx.util.log import log_to_stderr
 
 app = typer.Typer(
     help="Runs model-written code in throw-away containers. With no command, it serves.",

@@ -47,7 +47,8 @@ def serve(
         flags["engine"] = {"backend": backend}
     if wait:
         flags["limits"] = {"wait": wait}
-    catalog = load_catalog(flags, lambda problem: log.warning("language skipped", problem=problem))
+    with importing():
+        catalog = load_catalog(flags, lambda fault: log.warning("language skipped", problem=fault))
     if folder:
         catalog.settings = catalog.settings.with_roots(e.expanduser().absolute() for e in folder)
     if http:

@@ -30,9 +30,10 @@ def bundled_module(name: str) -> ModuleType:
 
 
 def bundled(folder: str) -> Definitions:
-    names = (path.parent.name for path in sorted(bundled_dir().glob(f"{folder}/*/__init__.py")))
-    modules = (bundled_module(f"{folder}.{name}") for name in names)
-    return [_made(kind) for module in modules for kind in _named_kinds(module)]
+    """The tests check these, so that a server need not at every start."""
+    paths = sorted(bundled_dir().glob(f"{folder}/*/__init__.py"))
+    modules = {path: bundled_module(f"{folder}.{path.parent.name}") for path in paths}
+    return [(kind(), path) for path in paths for kind in _named_kinds(modules[path])]
 
 
 def defined_in(path: Path) -> Definitions:

@@ -8,7 +8,7 @@ from onyx.api.service import Service
 from onyx.server.signals import until_signalled
 from onyx.server.tool import make_server
 
-_GREETING_SECONDS = 0.2  # A client first asks for the tool, and should not have to share the CPU.
+_GREETING_SECONDS = 0.4  # A client first asks for the tool, and should not have to share the CPU.
 
 
 async def serve_stdio(service: Service, text_only: bool) -> None:

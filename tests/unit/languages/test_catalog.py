@@ -3,6 +3,8 @@ import json
 import pytest
 
 from onyx.languages.catalog import Catalog
+from onyx.languages.check import check
+from onyx.languages.discover import bundled
 from onyx.model import ConfigError
 
 EXECUTOR = "from onyx import Executor\nclass A(Executor):\n    name = 'a'\n    image = 'a'\n"
@@ -50,6 +52,11 @@ def test_a_broken_language_is_reported_and_the_rest_work(put, tmp_path, catalog,
     assert said in problem
     assert str(tmp_path / path) in problem
     assert [each.name for each in broken] == [each.name for each in catalog]
+
+
+@pytest.mark.parametrize("folder", ["executors", "installers"])
+def test_the_bundled_ones_pass_the_checks_that_a_users_do(folder):
+    assert {check(*each) for each in bundled(folder)} == {None}
 
 
 def test_an_executor_may_have_constants_of_its_own(put, tmp_path):
