@@ -45,7 +45,7 @@ Cap = Literal["cpus", "memory", "swap", "processes", "seccomp"]
 class Table(BaseModel):
     """A table in which a misspelt key is an error."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True)
 
     @model_validator(mode="before")
     @classmethod
