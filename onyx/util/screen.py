@@ -56,7 +56,7 @@ class Screen:
         whole, rest = copy.deepcopy(self._settled), b"\n".join(self._rows)
         whole.write(rest.rstrip(b" \n") if self._moves else rest)
         # A carriage return in data, such as a CSV's, must not hide text in silence.
-        return whole.text() + _NOTE * self._overwritten
+        return whole.text() + (_NOTE if self._overwritten else "")
 
     def _print(self, text: bytes) -> None:
         while text and self._row < len(self._rows) - 1:

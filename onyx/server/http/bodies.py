@@ -28,7 +28,8 @@ class Budget:
         try:
             await finishes_within(turn, seconds)
         except BaseException:
-            self._free += size * turn.done()
+            if turn.done():
+                self._free += size
             raise
         finally:
             self._line.pop(turn, None)
