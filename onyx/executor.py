@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 # A support folder's profile.sh readies the toolchain for a script, as compile.sh would for code.
 # In a project the script starts by removing itself, and the shell reads on from the open file.
+# Only a session has a terminal.bash.
 _START = """
 [ ! -f /onyx/packages/.env ] || . /onyx/packages/.env
 [ ! -f /onyx/support/profile.sh ] || . /onyx/support/profile.sh
@@ -12,6 +13,7 @@ command -v bash >/dev/null && onyx_shell=bash || onyx_shell=sh
 if [ -f /onyx/out/in-project ] && $onyx_shell -n "$1"; then
   sed -i '1s|^|rm -f "$0" /onyx/out/in-project; |' "$1"
 fi 2>/dev/null
+[ $onyx_shell = sh ] || [ ! -f /onyx/terminal.bash ] || set -- /onyx/terminal.bash "$@"
 exec $onyx_shell "$@"
 """
 SHELL = ("sh", "-c", _START, "sh")

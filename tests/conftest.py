@@ -2,6 +2,7 @@ import io
 import itertools
 import os
 import shutil
+import subprocess
 import sys
 import tarfile
 import tempfile
@@ -17,7 +18,7 @@ from onyx.languages.catalog import Catalog
 from tests.support.collection import is_quick, mode_of
 from tests.support.index import Index
 from tests.support.proxy import Proxy, engine_socket
-from tests.support.second_engine import SecondEngine
+from tests.support.second_engine import AS_ROOT, SecondEngine
 from tests.support.server import Server, eventually
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -26,6 +27,7 @@ settings.load_profile("seeded")
 # The developer's own configuration must not reach the tests.
 _EMPTY = tempfile.TemporaryDirectory()
 os.environ["ONYX_CONFIG_DIR"] = _EMPTY.name
+os.environ["ONYX_STATE_DIR"] = f"{_EMPTY.name}/state"
 
 
 pytest_plugins = ["tests.support.compose", "tests.support.cluster"]
@@ -153,6 +155,15 @@ def volume(engine):
         return not engine.volumes.list(filters={"name": name})
 
     eventually(removed)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A file system of 12 MiB."""
+    (folder := tmp_path / "disk").mkdir()
+    subprocess.run([*AS_ROOT, "mount", "-ttmpfs", "-osize=12m", "tmpfs", folder], check=True)
+    yield folder
+    subprocess.run([*AS_ROOT, "umount", "--lazy", folder], check=True)
 
 
 @pytest.fixture

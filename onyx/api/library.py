@@ -53,7 +53,7 @@ class _Client:
         for problem in catalog.problems:
             log.warning("language skipped", problem=problem)
         _ = catalog.warm  # Raises here, in the caller's thread, if a name is wrong.
-        self._service = Service(catalog, keep_files=True)
+        self._service = Service(catalog, is_library=True)
         self._thread = LoopThread(self._service.warm_up, self._service.close)
         weakref.finalize(self, self._thread.stop)  # For a caller that never closes it.
 

@@ -30,8 +30,9 @@ from onyx.run.resolve.supply import Supplier, implied_by
 from onyx.run.run import Run, Shared
 from onyx.run.scheduler import Scheduler
 from onyx.run.sessions import Sessions
+from onyx.run.sessions.store import Store
 from onyx.sandbox.connection import Output
-from onyx.util.background import BackgroundTasks
+from onyx.util.background import BackgroundTasks, in_thread
 from onyx.util.deadline import Deadline
 from onyx.util.log import log
 from onyx.util.units import GIB
@@ -55,8 +56,8 @@ def backend_for(catalog: Catalog) -> Backend:
 class Service:
     """Runs requests on the event loop that calls it, and removes every sandbox when it closes."""
 
-    def __init__(self, catalog: Catalog, *, keep_files: bool = False) -> None:
-        """With `keep_files`, a large file comes back even if there is no output directory."""
+    def __init__(self, catalog: Catalog, *, is_library: bool = False) -> None:
+        """A library's sessions end with it, and it gets large files with no output directory."""
         self.catalog, settings = catalog, catalog.settings
         self.scheduler = Scheduler(settings)
         self.observers: list[Callable[[str, str, float], None]] = []
@@ -65,11 +66,13 @@ class Service:
         self._packages = PackageCache(self._backend, settings.packages)
         self._pool = Pool(self._backend, settings.pool, self.scheduler.quiet)
         self._supplier = Supplier(self._backend, self._packages, self._pool)
+        self._store = Store(settings.sessions, is_private=is_library)
+        sessions = Sessions(settings.sessions, settings.engine.queue, self._store)
         self._shared = Shared(
-            Sessions(settings.sessions, settings.engine.queue),
+            sessions,
             Resolver(catalog, self._supplier),
-            Leases(self._backend, self._packages, self.scheduler, self._pool),
-            Spool() if keep_files else None,
+            Leases(self._backend, self._packages, self.scheduler, self._pool, sessions),
+            Spool() if is_library else None,
         )
         self._tasks = BackgroundTasks()
         self._runs: set[Run] = set()
@@ -88,13 +91,14 @@ class Service:
             self._pool.keep_warm((plain := self._plain(usual)).sandbox, burst)
             if preloaded := usual_preloaded(usual):
                 self._pool.keep_warm(preloaded, optional=True)
-            self._tasks.start(implied_by(plain, Needs(), None))  # It loads what a first call would.
+            self._tasks.start(implied_by(plain, Needs(), ()))  # It loads what a first call would.
 
     def warm_up(self) -> None:
         """Connects, sweeps and starts the languages in `pool.warm`, all in the background."""
         for language in self.catalog.warm:
             self._pool.keep_warm(self._plain(language).sandbox)
         self._tasks.start(self._backend.connect())
+        self._tasks.start(in_thread(self._store.tidy))
 
     def start(
         self,
@@ -145,6 +149,7 @@ class Service:
         await self._packages.close()
         await self._pool.close()
         await self._backend.close()
+        await in_thread(self._store.close)
         dismiss_worker()
 
     def _plain(self, language: Language) -> Plan:

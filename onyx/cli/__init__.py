@@ -11,7 +11,7 @@ from onyx.model import OnyxError
 from onyx.server.allocator import importing
 
 with importing():
-    from onyx.cli import doctor, install, languages, pull, run, serve
+    from onyx.cli import doctor, install, languages, prune, pull, run, serve
     from onyx.util.log import log_to_stderr
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 app.command()(serve.serve)
 app.command(context_settings={"allow_interspersed_args": False})(run.run)
-for command in pull.pull, pull.prune, doctor.doctor, languages.languages:
+for command in pull.pull, prune.prune, doctor.doctor, languages.languages:
     app.command()(command)
 app.command()(install.install)
 app.command()(install.uninstall)

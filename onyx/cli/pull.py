@@ -1,4 +1,4 @@
-"""onyx pull and onyx prune"""
+"""onyx pull"""
 
 import asyncio
 import sys
@@ -14,7 +14,6 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from onyx.api.service import Service
 from onyx.backends.docker.engine import Engine, EngineDown
-from onyx.backends.docker.images import store
 from onyx.backends.docker.images.debian import BuilderMissing
 from onyx.backends.docker.images.registry import RegistryUnreachable
 from onyx.backends.docker.images.store import ImageMaker, Source
@@ -61,22 +60,14 @@ def get_first_image() -> None:
         say(str(error).replace("call again", "Onyx will get its images on first use"))
 
 
-def prune() -> None:
-    """Remove the prepared images that no language uses any more."""
-    in_use = (each for default in load_catalog() for each in (default, *default.versions.values()))
-    with Engine().api() as api:
-        removed = [f"Removed {name}" for name in store.prune(api, _images(in_use))]
-    print("\n".join(removed) or "Nothing is stale.")
-
-
 def _pull(catalog: Catalog, languages: Iterable[Language], source: Source) -> bool:
     name = TextColumn("{task.description}")
     columns = name, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
-        return asyncio.run(_pull_all(catalog, _images(languages), source, bars))
+        return asyncio.run(_pull_all(catalog, images_of(languages), source, bars))
 
 
-def _images(languages: Iterable[Language]) -> dict[ImageSpec, Language | None]:
+def images_of(languages: Iterable[Language]) -> dict[ImageSpec, Language | None]:
     """The images that these languages need, each with its language if it has one."""
     own = {language.image: language for language in languages}
     restricted = any(language.settings.network == "restricted" for language in own.values())

@@ -8,7 +8,7 @@ from collections.abc import Set
 from pathlib import Path
 from typing import Any, TypeVar
 
-from platformdirs import user_config_path
+from platformdirs import user_config_path, user_state_path
 from pydantic import ValidationError
 
 from onyx.config.language import LanguageSettings
@@ -35,8 +35,10 @@ class Config:
         if self.settings.limits.wait:
             bundled, own = _for_jobs(bundled), _for_jobs(own)
             longest = overlay(bundled, own)["limits"]["max_timeout"]
-            bundled["kubernetes"]["deadline"] += longest  # A pod has to outlast its job.
-            self.settings = validated(Settings, overlay(overlay(bundled, own), flags), self.path)
+            bundled["kubernetes"]["deadline"] += longest  # A pod has to outlast its job,
+        if self.settings.sessions.most:
+            bundled["kubernetes"]["deadline"] += self.settings.sessions.idle  # and its session.
+        self.settings = validated(Settings, overlay(overlay(bundled, own), flags), self.path)
         self._limits = self.settings.limits.model_dump(exclude={"wait"})
         self._bundled_languages: dict[str, Tables] = {}
         for name, table in bundled["languages"].items():  # `like` starts from an earlier table.
@@ -120,6 +122,12 @@ def config_dir() -> Path:
     if chosen := os.environ.get("ONYX_CONFIG_DIR"):
         return Path(chosen).expanduser().absolute()
     return user_config_path("onyx", appauthor=False, roaming=True)
+
+
+def state_dir() -> Path:
+    if chosen := os.environ.get("ONYX_STATE_DIR"):
+        return Path(chosen).expanduser().absolute()
+    return user_state_path("onyx", appauthor=False)
 
 
 def overlay(under: Tables, over: Tables) -> Tables:

@@ -107,6 +107,9 @@ class SessionSettings(Table):
     total: Count
     most: Annotated[int, Field(ge=0, strict=True)]
     idle: Amount
+    keep: Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
+    """In days."""
+    store: Size
 
 
 class JobSettings(Table):

@@ -9,9 +9,14 @@ from onyx.api.service import Service
 from onyx.backends.docker.engine import Engine
 from onyx.backends.docker.images.store import find_image
 from onyx.backends.recipe import prepared_name
+from onyx.config.schema import SessionSettings
 from onyx.doctor.protections import PROTECTIONS
 from onyx.languages.language import Language
 from onyx.model import OnyxError
+from onyx.run.sessions.store import Store
+from onyx.util.background import in_thread
+from onyx.util.units import show_size
+from onyx.util.words import cause_of
 
 _HIDDEN_BY_GVISOR = ("seccomp", "privileges", "cpus")
 
@@ -27,6 +32,7 @@ async def examine(service: Service, languages: Sequence[Language]) -> AsyncItera
     catalog = service.catalog
     for problem in catalog.problems:
         yield Finding("configuration", "FAILED", problem)
+    yield await in_thread(_kept_sessions, catalog.settings.sessions)
     engine, settings = Engine(), catalog.settings.engine
     try:
         await service.check()
@@ -67,6 +73,21 @@ async def examine(service: Service, languages: Sequence[Language]) -> AsyncItera
     for language in working[:1]:
         async for finding in _protections(language, service, info.is_gvisor(settings.runtime)):
             yield finding
+
+
+def _kept_sessions(settings: SessionSettings) -> Finding:
+    store = Store(settings)
+    if not (settings.keep and settings.most):
+        return Finding("sessions", "ok", "none is kept on disk")
+    try:
+        store.check()
+    except OSError as error:
+        cure = "Name another folder in ONYX_STATE_DIR, or set `keep = 0` under [sessions]."
+        cause = cause_of(error)
+        return Finding("sessions", "FAILED", f"{store.root} cannot be written: {cause}. {cure}")
+    held = store.sessions()
+    size = f"{show_size(sum(each.size for each in held))} of {show_size(settings.store)}"
+    return Finding("sessions", "ok", f"{len(held):,} kept in {store.root}, using {size}")
 
 
 async def _self_test(language: Language, service: Service) -> Finding:

@@ -76,6 +76,11 @@ class Language:
         return self.executor.name
 
     @property
+    def toolchain(self) -> str:
+        """The name of the language whose image and versions it has."""
+        return self.settings.image_of or self.name
+
+    @property
     def is_bundled(self) -> bool:
         return self.origin.parent.parent == bundled_dir() / "executors"
 

@@ -51,7 +51,10 @@ def _header(path: str, file: File) -> bytes:
     entry = tarfile.TarInfo(path.lstrip("/"))
     entry.size, entry.mode = file.size, file.mode
     entry.type, entry.linkname = _TYPES.get(file.kind, tarfile.REGTYPE), file.link
-    return entry.tobuf(tarfile.GNU_FORMAT, "utf-8")
+    if not file.modified:
+        return entry.tobuf(tarfile.GNU_FORMAT, "utf-8")
+    entry.mtime, entry.pax_headers = int(float(file.modified)), {"mtime": file.modified}
+    return entry.tobuf(tarfile.PAX_FORMAT, "utf-8")
 
 
 def _padded(size: int) -> int:

@@ -19,6 +19,8 @@ class File:
     mode: int = 0o644
     kind: Literal["file", "folder", "link", "pipe"] = "file"
     link: str = ""
+    modified: str = ""
+    """Its time of last change, in seconds with a fraction, if it is to keep that."""
 
     @property
     def executable(self) -> bool:
@@ -67,15 +69,20 @@ class FileInfo:
     size: int = 0
     digest: str | None = None
     """None for a file that is larger than the disk that it is on, as a sparse one can be."""
-    executable: bool = False
+    mode: int = File.mode
     stamp: str | None = None
     """Changes whenever the file is written, unless that is done through mapped memory."""
     checksum: str | None = None
     """A CRC, which shows such a write too. For a large file it is quicker than the digest."""
+    modified: str = ""
 
     @classmethod
     def of(cls, path: str, file: File) -> "FileInfo":
-        return cls(path, file.size, file.digest, file.executable)
+        return cls(path, file.size, file.digest, file.mode, modified=file.modified)
+
+    @property
+    def executable(self) -> bool:
+        return bool(self.mode & 0o100)
 
     def same_as(self, other: "FileInfo | None") -> bool:
         """Compares by content, or by size where that is all that is known."""

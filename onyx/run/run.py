@@ -14,10 +14,12 @@ from onyx.run.execute.lease import Lease, Leases
 from onyx.run.execute.program import Program
 from onyx.run.execute.streams import Streams
 from onyx.run.request import Request
-from onyx.run.resolve import Earlier, Resolver
+from onyx.run.resolve import Resolver
+from onyx.run.resolve.earlier import Earlier
 from onyx.run.resolve.input import check_limits
 from onyx.run.result import result_of
-from onyx.run.sessions import Session, Sessions
+from onyx.run.sessions import Sessions
+from onyx.run.sessions.session import Session
 from onyx.sandbox.connection import Output
 from onyx.util.deadline import Deadline
 from onyx.util.words import described
@@ -69,10 +71,10 @@ class Run(AbstractContextManager["Run"]):
     async def _go(self, request: Request) -> Result:
         """The whole way of a call."""
         shared, caller, deadline = self._shared, self.caller, self.deadline
-        in_line = shared.sessions.hold(caller, request.session, self.language.name, deadline)
+        in_line = shared.sessions.hold(caller, request.session, deadline)
         with shared.leases.scheduler.counting(caller):
             async with in_line as session:
-                earlier = session.earlier if session else Earlier()
+                earlier = await session.earlier(self.language) if session else Earlier()
                 plan = await shared.resolver.resolve(
                     request, self.language, caller, earlier, deadline
                 )
@@ -84,7 +86,9 @@ class Run(AbstractContextManager["Run"]):
                     except BaseException:
                         self._hand_over()
                         raise
-                    lease.summary = verdict.summary
+                    if session:
+                        with program.outputs.sparing_the_verdict("Its files may not be kept"):
+                            lease.warnings += await session.finish_call(verdict.summary)
                     return result_of(program, verdict, shared.resolver.catalog)
 
     def __exit__(self, failure: object, *_: object) -> None:

@@ -18,6 +18,7 @@ from onyx.model import Unavailable
 from onyx.util.deadline import Deadline
 
 _MEMORY_SHARE = 0.8  # The rest is for the engine, the host and idle sandboxes.
+_IDLE_SHARE = 0.1  # Idle sessions have this much even when calls have all of theirs.
 
 
 @dataclass(eq=False)
@@ -84,6 +85,11 @@ class Scheduler:
                 if ticket in tickets:
                     tickets.remove(ticket)
             self._admit()
+
+    def memory_to_spare(self, capacity: Capacity) -> float:
+        """What idle sessions may hold, so that every call that is running could reach its cap."""
+        promised = sum(each.limits.memory for each in [*self.running, *self.jobs])
+        return capacity.memory * _IDLE_SHARE + max(0, capacity.memory * _MEMORY_SHARE - promised)
 
     def make_job(self, deadline: Deadline) -> None:
         """Moves a run that has outlasted its call to a job's place.

@@ -1,6 +1,6 @@
-# shellcheck shell=sh disable=SC2317,SC2034,SC3045
+# shellcheck shell=sh disable=SC2317,SC2034,SC2154,SC3045
 # Process 1 of every sandbox. It runs the host's commands, one a line, and answers with reports.
-# protocol.py is the host's side of this.
+# protocol.py is the host's side of this, and session.sh has the commands for a session.
 #
 # A program can stop or kill any process but this one, so this one never waits for another.
 # It waits on stdin alone, and when the host goes away it exits and takes the container along.
@@ -19,16 +19,17 @@ PATH=$PATH:/onyx/packages/bin
 newline='
 '
 nonce='' main='' # The host sets these.
-program='' group='' alarm='' reserved='' # Ids of child processes.
-launcher='' spared='' # While a script runs beside a launcher: its id, and all that were there.
+program='' group='' job='' alarm='' # Ids of child processes.
 began=0 frozen_at=''
 linger=300 # Seconds that a frozen sandbox waits for a silent host.
 
 # Commands
 
-# unpack BYTES: a tar archive follows on stdin.
+# unpack BYTES OPTION...: a tar archive follows on stdin.
 unpack() {
-  head -c "$1" | { tar -xmf - -C / 2>&3; set -- $?; cat >/dev/null; exit "$1"; }
+  bytes=$1
+  shift
+  head -c "$bytes" | { tar -xpf - -C / "$@" 2>&3; set -- $?; cat >/dev/null; exit "$1"; }
   report finished $?
 }
 
@@ -51,32 +52,14 @@ start() {
   command -v "$1" >/dev/null || { report missing 127; return 1; }
   detach "$@"
   program=$!
-  kill -CONT -1
-  return 0
 }
 
-# start_beside ARGV...: runs a script, whose end is not the end of the paused launcher.
-start_beside() {
-  launcher=$program spared=' '
-  for path in /proc/[0-9]*; do spared="$spared$path "; done
-  start "$@"
-}
-
-# send_job PLACES WORD...: hands the launcher a job, which ends with its reply or with its exit.
-# It reserves PLACES before any paused process can take them.
+# send_job WORD...: hands the launcher a job, which ends with its reply or with its exit.
 send_job() {
-  places=$1
-  shift
-  [ "$places" = 0 ] || kill -STOP -1
   helper relay_job "$@"
-  reserve "$places"
-  kill -CONT -1
-}
-
-# reserve PLACES: until `pause`, idle processes keep room under the cap for the driver's later work.
-reserve() {
-  places=$1
-  while [ "$places" != 0 ] && if_room hold_a_place; do places=$((places - 1)); done
+  job=$!
+  [ $# = 0 ] || reserve
+  kill -CONT "$program"
 }
 
 # helper FUNCTION ARG...: runs one of the helpers below.
@@ -89,29 +72,6 @@ link_packages() {
   command exec 7<"/packages/held/$1/lock" && { flock -sn 7 || true; } &&
     ln -sfn "/packages/held/$1/files" /onyx/packages && [ -d /onyx/packages ]
   report finished $?
-}
-
-# Between a session's calls nothing runs, so nothing is written and no CPU is used.
-pause() {
-  kill -STOP -1
-  [ -z "$alarm" ] || kill -CONT "$alarm"
-  for place in $reserved; do
-    for _ in 1 2 3; do kill -KILL "$place" && wait "$place"; done # A signal cuts `wait` short.
-  done
-  reserved=''
-}
-
-# clear_call SOURCE: clears away what belongs to a session's last call alone, and mends what the
-# next call needs.
-clear_call() {
-  cancel_alarm # Its place under the process cap is free again by the time `rm` has run.
-  for folder in /onyx /onyx/out /onyx/build "$workspace" /tmp; do
-    [ -d "$folder" ] || { rm -f "$folder" && mkdir "$folder"; }
-    { [ -r "$folder" ] && [ -w "$folder" ] && [ -x "$folder" ]; } || chmod u+rwx "$folder"
-  done
-  rm -rf ${1:+"$workspace/$1"} /onyx/out/* /onyx/build/*
-  { [ -f /onyx/stdin ] && true >/onyx/stdin; } || renew_stdin
-  report finished 0
 }
 
 # save_state: copies the files, for `restore_state`. A file that is newer than the mark has changed.
@@ -154,14 +114,9 @@ has_note() {
   report finished $?
 }
 
-interrupt() {
-  if [ -n "$spared" ]; then kill -KILL "-$program"; else kill -INT "-$program"; fi
-  kill -CONT -1
-}
-
 stop() {
-  kill -KILL -1
-  program='' group='' reserved='' spared=''
+  if in_session; then stop_call; else kill -KILL -1; fi
+  program='' group=''
   report stopped 137
 }
 
@@ -193,8 +148,9 @@ ping() {
 
 # Helpers
 
+# Any other launcher stays frozen until the job is sent, and so cannot take it.
 relay_job() {
-  [ $# = 0 ] || printf '%s\0' "$@" >/onyx/jobs
+  [ $# = 0 ] || { printf '%s\0' "$@" >/onyx/jobs; kill -CONT -1; }
   read -r reply <>/onyx/replies
   case $reply in
     [0-9] | [0-9][0-9] | [12][0-9][0-9]) return "$reply" ;;
@@ -211,16 +167,16 @@ start_background() {
   done
 }
 
-# list_files: prints "MODE SIZE STAMP /PATH" for all but folders, and reads no file. No path has two
+# list_files: prints "KIND MODE SIZE STAMP TIME /PATH" for each, and reads no file. No path has two
 # slashes in a row, so those that start one here tell it from a line break in a name. Nothing in
 # /tmp can make the listing fail.
 list_files() {
   # BusyBox's find cannot print these, and GNU's stat fails under gVisor.
   if find / -maxdepth 0 -printf '' 2>/dev/null; then
     # Installed packages that Onyx has lent, and that nothing has touched, have a date in 1985.
-    set -- ! -type d ! \( -path '*/node_modules/*' ! -newermt @499162500 \) -printf '%M %s %i:%C@ %p\n'
+    set -- ! \( -path '*/node_modules/*' ! -newermt @499162500 \) -printf '%M %m %s %i:%C@ %T@ %p\n'
   else
-    set -- ! -type d -exec stat -c '%A %s %i:%Z %n' {} +
+    set -- -exec stat -c '%A %a %s %i:%Z %Y %n' {} +
   fi
   find "/$workspace" //onyx/out "$@"
   listed=$?
@@ -246,19 +202,23 @@ checksum_wanted() {
 
 # & leaves SIGINT ignored, and without a session of its own `kill 0` would reach the driver.
 detach() {
-  # shellcheck disable=SC2086
-  $default_signals setsid "$@" </onyx/stdin 2>&3 3>&- 7<&- &
+  {
+    [ -z "$relayed" ] || exec >/onyx/stdout 3>/onyx/stderr
+    # shellcheck disable=SC2086
+    exec $default_signals setsid "$@" 2>&3 3>&- 5>&- 6>&- 7<&-
+  } </onyx/stdin &
+}
+
+# Nothing runs after this, so nothing is written and no CPU is used.
+pause() {
+  kill -STOP -1
+  [ -z "$alarm" ] || kill -CONT "$alarm"
+  release
 }
 
 # if_room COMMAND: runs a command that starts a process. At the cap that would end the shell.
 if_room() {
   command eval "$1"
-}
-
-# No program can trace such a process, so it is safe to wait for once it has been killed.
-hold_a_place() {
-  read -r _ <>/onyx/reserve &
-  reserved="$reserved $!"
 }
 
 # copy_contents FROM TO: leaves the folder itself as it is, since in a pod it is another user's.
@@ -383,27 +343,17 @@ children_draining() {
     { [ "$waited" -lt 5 ] || { [ "$waited" -lt 50 ] && others_busy; }; }
 }
 
-# Kills what a script has left, and succeeds if the launcher beside it is still there.
-return_to_launcher() {
-  [ -n "$spared" ] && kill -0 "$launcher" || return 1
-  pause
-  for path in /proc/[0-9]*; do
-    case $spared in *" $path "*) ;; *) kill -KILL "${path#/proc/}" ;; esac
-  done
-  program=$launcher
-}
-
 report_exits() {
   if ended "$program"; then
     now
     group=$program program='' verdict=$status ended_at=$now
   fi
   if [ -n "$group" ] && ! children_draining; then
-    event=finished
-    return_to_launcher || { event=exited && kill -KILL -1; }
-    group='' reserved='' spared=''
-    report $event "$verdict"
+    if in_session; then pause; else kill -KILL -1; fi
+    group=''
+    report exited "$verdict"
   fi
+  ! in_session || if_room start_relays
   if ended "$alarm"; then
     alarm=''
     [ "$status" != 0 ] || on_alarm

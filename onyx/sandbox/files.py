@@ -53,6 +53,19 @@ async def read_files(sandbox: Sandbox, paths: Sequence[str], size: int, sink: Si
     await sandbox.run_helper(command, Output(sink, ignore, size + KIB), size)
 
 
+async def read_part(sandbox: Sandbox, path: str, number: int, size: int) -> bytes:
+    """One of the parts of this size that the file is made of."""
+    return await _printed(
+        sandbox,
+        protocol.helper("dd", f"if={path}", f"bs={size}", f"skip={number}", "count=1"),
+        size,
+    )
+
+
+async def make_writable(sandbox: Sandbox, folders: Sequence[str]) -> None:
+    await sandbox.tell(await _for_each(sandbox, ["chmod", "u+rwx"], sorted(folders)))
+
+
 async def remove_files(sandbox: Sandbox, paths: Sequence[str]) -> None:
     await sandbox.tell(await _for_each(sandbox, ["rm", "-rf"], paths))
 

@@ -10,7 +10,10 @@ from dataclasses import dataclass, field
 
 from onyx.model import FileInfo
 
-_ENTRY = re.compile(r"\n([-a-zA-Z]{10}) (\d{1,19}) ([\d:.]{1,60}) /(?=/)")
+_ENTRY = re.compile(
+    r"\n([-a-zA-Z])[-a-zA-Z]{9} ([0-7]{1,4}) (\d{1,19}) ([\d:.]{1,60}) "
+    r"(?:(\d{1,10}(?:\.\d{1,10})?)|[-\d.]{1,40}) /(?=/)"  # A time that tar cannot set is dropped.
+)
 _DIGEST = re.compile(r"\n(\\?)([0-9a-f]{32})  /(?=/)")
 _CHECKSUM = re.compile(r"\n(\d{1,10}) \d{1,19} /(?=/)")
 _CLIMBS = re.compile(r"/\.{0,2}(?![^/])")
@@ -21,6 +24,8 @@ _ESCAPES = {"\\": "\\", "n": "\n", "r": "\r"}
 class Listing:
     files: dict[str, FileInfo] = field(default_factory=dict)
     """Regular files, by absolute path."""
+    folders: dict[str, int] = field(default_factory=dict)
+    """Each one's mode."""
     others: set[str] = field(default_factory=set)
     """Links and special files."""
     links: dict[str, str | None] = field(default_factory=dict)
@@ -32,16 +37,20 @@ class Listing:
 def parse_listing(text: bytes, complaint: str = "") -> Listing:
     """Reads what `list_files` printed."""
     found = Listing(complaint=complaint)
-    for mode, size, stamp, path in _records(_ENTRY, text):
+    for kind, mode, size, stamp, modified, path in _records(_ENTRY, text):
         if _CLIMBS.search(path) or "\0" in path:
             continue
         # BusyBox gives whole seconds, within which a file can change twice.
         exact = stamp if "." in stamp else None
-        if mode.startswith("-"):
-            found.files[path] = FileInfo(path, int(size), None, mode[3] in "xs", exact)
+        if kind == "-":
+            found.files[path] = FileInfo(
+                path, int(size), None, int(mode, 8), exact, None, modified or ""
+            )
+        elif kind == "d":
+            found.folders[path] = int(mode, 8)
         else:
             found.others.add(path)
-        if mode.startswith("l"):
+        if kind == "l":
             found.links[path] = exact
     return found
 

@@ -14,7 +14,8 @@ from onyx.model import FOLDER, Archive, File
 from onyx.util.scripts import read_script
 from onyx.util.units import KIB
 
-_BOOT, _DRIVER = (read_script(__package__, name) for name in ("boot.sh", "driver.sh"))
+_BOOT = read_script(__package__, "boot.sh")
+_DRIVER = read_script(__package__, "session.sh") + read_script(__package__, "driver.sh")
 ENTRYPOINT = ("sh", "-c", _BOOT, "sh", _DRIVER)
 
 STDIN = "/onyx/stdin"
@@ -56,7 +57,7 @@ def _command(*words: object, payload: Iterable[bytes] = ()) -> Command:
 
 
 NUDGE = Command("")
-PAUSE, INTERRUPT, STOP, CLOCK, PING = map(_command, ["pause", "interrupt", "stop", "clock", "ping"])
+INTERRUPT, STOP, CLOCK, PING = map(_command, ["interrupt", "stop", "clock", "ping"])
 
 
 def greeting(nonce: str) -> bytes:
@@ -74,9 +75,15 @@ def set_source(name: str) -> Command:
     return Command(f"main={_command(name).line}")
 
 
-def unpack(files: Mapping[str, File]) -> Command:
+def unpack(files: Mapping[str, File], *, in_place: bool = False) -> Command:
+    """The files get the sandbox's present time, unless all have their own.
+
+    `in_place` writes into those that exist, so that a process that has one open sees the change.
+    """
     archive = Archive(files)
-    return _command("unpack", archive.size, payload=archive)
+    options = [] if all(file.modified for file in files.values()) else ["-m"]
+    options += ["--overwrite"] if in_place else []
+    return _command("unpack", archive.size, *options, payload=archive)
 
 
 def write_text(path: str, text: str) -> Command:
@@ -89,10 +96,6 @@ def write_stdin(data: bytes) -> Command:
 
 def link_packages(package_set: str) -> Command:
     return _command("link_packages", package_set)
-
-
-def clear_call(source: str) -> Command:
-    return _command("clear_call", source)
 
 
 def save_state() -> Command:
@@ -123,20 +126,14 @@ def start(argv: Sequence[str]) -> Command:
     return _command("start", *argv)
 
 
-def start_beside(argv: Sequence[str]) -> Command:
-    return _command("start_beside", *argv)
-
-
-def start_launcher(argv: Sequence[str]) -> Command:
+def start_launcher(argv: Sequence[str], *, relayed: bool = False) -> Command:
     """Starts it, and waits for its first reply as for an empty job."""
-    return Command(f"{start(argv).line} && {send_job(()).line}")
+    started = _command("start_relayed" if relayed else "start", *argv)
+    return Command(f"{started.line} && {send_job(()).line}")
 
 
-def send_job(words: Sequence[str], reserve: int = 0, *, paused: bool = False) -> Command:
-    """A launcher that is waiting is not stopped for the reserve: under gVisor it can miss a job."""
-    if reserve and not paused:
-        return Command(f"{_command('reserve', reserve).line}; {send_job(words).line}")
-    return _command("send_job", reserve, *words)
+def send_job(words: Sequence[str]) -> Command:
+    return _command("send_job", *words)
 
 
 def helper(*argv: str) -> Command:
@@ -144,6 +141,34 @@ def helper(*argv: str) -> Command:
 
 
 LIST_FILES, CHECKSUM_WANTED = helper("list_files"), helper("checksum_wanted")
+
+# Commands for a session
+
+LIST_PROCESSES = _command("list_processes")
+
+
+def clear_call(source: str) -> Command:
+    return _command("clear_call", source)
+
+
+def begin_call(reserve: int, *, new_pipes: bool) -> Command:
+    return _command("begin_call", reserve, "renew" if new_pipes else "")
+
+
+def start_in_session(argv: Sequence[str]) -> Command:
+    return Command(f"{_command('start_relayed', *argv).line} && thaw")
+
+
+def send_job_to(launcher: int, words: Sequence[str]) -> Command:
+    return Command(f"program={launcher}; {send_job(words).line}")
+
+
+def kill(process: int) -> Command:
+    return _command("kill", "-KILL", process)
+
+
+def flush(*, kill: bool) -> Command:
+    return _command("flush", "kill" if kill else "")
 
 
 # Reports
@@ -153,12 +178,14 @@ _REPORT = re.compile(rb"([a-z]+) (\d{1,3}) ([01]) (\d+|-|) (\d+|-|) (\d+|-) (-?\
 
 
 class Event(StrEnum):
-    FINISHED = "finished"  # A command, a helper, a launcher's job or a script beside it is done.
-    EXITED = "exited"  # The program or launcher has ended, and so has every other process.
+    FINISHED = "finished"  # A command, a helper or a launcher's job is done.
+    EXITED = "exited"  # The program or launcher has ended. The rest are dead, or else frozen.
     MISSING = "missing"  # The image has no such program.
     STOPPED = "stopped"  # The answer to STOP.
     UNFINISHED = "unfinished"  # The answer to CLOCK. A step that has ended reported that first.
     ALIVE = "alive"  # The answer to PING.
+    FLUSHED = "flushed"  # The answer to `flush`.
+    LISTED = "listed"  # The answer to LIST_PROCESSES.
 
 
 ENDS_OF_A_STEP = (Event.FINISHED, Event.EXITED, Event.MISSING)

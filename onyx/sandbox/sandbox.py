@@ -29,14 +29,12 @@ from onyx.util.units import MIB
 
 _DRIVER_SECONDS = 30
 _SLOWEST_COPY = 2 * MIB  # A second.
-_RESERVED_PROCESSES = 4  # The most that one of the driver's commands needs.
 
 
 class State(Enum):
     FRESH = auto()  # No code has run. A launcher, if there is one, waits for its first job.
     RUNNING = auto()
     WAITING = auto()  # The launcher waits for another job.
-    PAUSED = auto()  # The launcher is frozen, with its variables, until a session's next call.
     STOPPED = auto()  # Only the driver is left, and the files.
     GONE = auto()
 
@@ -46,7 +44,7 @@ class Sandbox:
 
     def __init__(self, spec: SandboxSpec, container: Container) -> None:
         self.spec, self._container = spec, container
-        self._driver = DriverConnection(container)
+        self.driver = DriverConnection(container)
         self._state = State.FRESH
         self.packages = ""
         """The name of the set that it has been lent."""
@@ -74,11 +72,11 @@ class Sandbox:
     @property
     def has_files(self) -> bool:
         """Whether the last step left any file besides the source."""
-        return self._driver.latest.has_files
+        return self.driver.latest.has_files
 
     @property
     def peak_memory(self) -> int | None:
-        return self._driver.latest.peak_memory
+        return self.driver.latest.peak_memory
 
     def discard(self) -> None:
         self._container.discard()
@@ -94,12 +92,12 @@ class Sandbox:
     async def keep_alive(self, seconds: float) -> None:
         """Lets the container live this long, and a few minutes more, if the host falls silent."""
         with suppress(SandboxLost):
-            await self._driver.send(protocol.deadline(seconds))
+            await self.driver.send(protocol.deadline(seconds))
 
-    async def write(self, files: Mapping[str, File]) -> None:
+    async def write(self, files: Mapping[str, File], *, in_place: bool = False) -> None:
         """Writes files by absolute path."""
         seconds = _time_to_copy(sum(file.size for file in files.values()))
-        await self.tell(await in_thread(protocol.unpack, files), seconds=seconds)
+        await self.tell(await in_thread(protocol.unpack, files, in_place=in_place), seconds=seconds)
 
     async def write_source(self, name: str, code: str, mode: int) -> None:
         path = f"{self.spec.container.workdir}/{name}"
@@ -130,21 +128,19 @@ class Sandbox:
         """Makes this set of the cache importable. Raises `DriverRefused` if it is not there."""
         await self.tell(protocol.link_packages(package_set))
 
-    async def reset(self, old_source: str, *, launch: bool) -> None:
-        """Clears away a session's last call. Files stay, and so does a paused launcher.
+    async def launch(self, argv: Sequence[str], *, relayed: bool = False) -> None:
+        """Starts a launcher, and waits until it is ready for a job."""
+        await self.tell(protocol.start_launcher(argv, relayed=relayed), program=argv[0])
 
-        With `launch`, a launcher that has ended is started again.
-        """
-        if self._state is not State.PAUSED:
-            await self._stop()
-        await self.tell(protocol.clear_call(old_source))
-        if launch and self.spec.launcher and self._state is State.STOPPED:
-            await self.launch()
-
-    async def launch(self) -> None:
-        """Starts the launcher again, after it has ended."""
-        await self.tell(protocol.start_launcher(self.spec.launcher))
+    async def launch_again(self) -> None:
+        await self.launch(self.spec.launcher)
         self._state = State.WAITING
+
+    async def end_launcher(self) -> None:
+        """Makes way for a script."""
+        if self.spec.launcher:
+            self._state = State.STOPPED
+            await Step(self.driver, Output(ignore, ignore)).kill()
 
     async def save_state(self) -> None:
         """Keeps a copy of the workspace and /tmp."""
@@ -179,53 +175,43 @@ class Sandbox:
         argv: Sequence[str],
         seconds: float,
         output: Output,
-        *,
-        keep_runtime: bool = False,
         stopped: Callable[[], bool] = never,
     ) -> Outcome:
         """Runs a command, which is a job for the launcher if there is one.
 
-        It is ended at a limit, or once `stopped` says so. With `keep_runtime` the launcher is
-        interrupted instead, and killed only if that fails; and afterwards it is paused.
+        It is ended at a limit, or once `stopped` says so.
         """
-        reserve = min(_RESERVED_PROCESSES, self.spec.container.processes // 8) * keep_runtime
-        job = protocol.send_job(argv, reserve, paused=self._state is State.PAUSED)
-        command = job if self.spec.launcher else protocol.start(argv)
-        step = Step(self._driver, output, stopped, gently=keep_runtime)
-        return await self._run(step, command, seconds, argv[0], keep_runtime)
-
-    async def make_way_for_script(self) -> None:
-        """Ends the launcher, unless it holds variables."""
-        if self.spec.launcher and self._state not in (State.PAUSED, State.STOPPED):
-            await self._stop()
+        command = protocol.send_job(argv) if self.spec.launcher else protocol.start(argv)
+        return await self.run_step(Step(self.driver, output, stopped), command, seconds, argv[0])
 
     async def run_script(
-        self,
-        argv: Sequence[str],
-        seconds: float,
-        output: Output,
-        *,
-        stopped: Callable[[], bool] = never,
+        self, argv: Sequence[str], seconds: float, output: Output, stopped: Callable[[], bool]
     ) -> Outcome:
         """Runs a command as a process of its own."""
-        await self.make_way_for_script()
-        beside = self._state is State.PAUSED
-        command = protocol.start_beside(argv) if beside else protocol.start(argv)
-        step = Step(self._driver, output, stopped, gently=beside)
-        return await self._run(step, command, seconds, argv[0], beside)
+        step = Step(self.driver, output, stopped)
+        return await self.run_step(step, protocol.start(argv), seconds, argv[0])
+
+    async def run_step(self, step: Step, command: Command, seconds: float, program: str) -> Outcome:
+        self._state = State.RUNNING
+        outcome = await self._follow(step, command, seconds, program)
+        if self.state is State.RUNNING:
+            self._state = State.WAITING
+        return outcome
 
     async def start_background(self, argv: Sequence[str], errors: Sink) -> bool:
         """Starts a command beside the program. False if it failed at once."""
         command = protocol.helper("start_background", *argv)
         return await self.run_helper(command, Output(errors, errors))
 
-    async def tell(self, *commands: Command, seconds: float = _DRIVER_SECONDS) -> None:
+    async def tell(
+        self, *commands: Command, seconds: float = _DRIVER_SECONDS, program: str = "sh"
+    ) -> None:
         """Has the driver do something that runs none of the call's code, and raises if it fails."""
         said = Capture(1000)
         output, nudge = Output(said.write, said.write), not commands[-1].payload
-        sending = asyncio.create_task(self._driver.send(*commands))
+        sending = asyncio.create_task(self.driver.send(*commands))
         try:
-            report = await self._driver.wait(ENDS_OF_A_STEP, output, seconds, nudge=nudge)
+            report = await self.driver.wait(ENDS_OF_A_STEP, output, seconds, nudge=nudge)
             if report and not await finishes_within(sending, _DRIVER_SECONDS):
                 report = None  # A step that failed early has left the rest of its bytes in the way.
         except SandboxLost as lost:
@@ -237,7 +223,7 @@ class Sandbox:
         if not report:
             raise SandboxLost("it did not answer")
         if report.event == Event.MISSING:
-            raise self._missing(self.spec.launcher[0])
+            raise self._missing(program)
         if report.event == Event.EXITED:
             raise SandboxLost(cause or f"its runtime ended with status {report.status}")
         if report.status:
@@ -246,7 +232,7 @@ class Sandbox:
 
     async def run_helper(self, command: Command, output: Output, size: int = 0) -> bool:
         """Runs a helper of the driver's, on `size` bytes. False if it failed or wrote too much."""
-        step = Step(self._driver, output)
+        step = Step(self.driver, output)
         return (await self._follow(step, command, _time_to_copy(size), "sh")).exit_code == 0
 
     async def _boot(self) -> None:
@@ -254,7 +240,7 @@ class Sandbox:
         try:
             await self.write(protocol.LAYOUT | support)
             if self.spec.launcher:
-                await self.tell(protocol.start_launcher(self.spec.launcher))
+                await self.launch(self.spec.launcher)
         except SandboxError as error:
             name = self.spec.container.image.label
             cause = "it ran out of memory" if await self._ran_out_of_memory() else error
@@ -270,17 +256,6 @@ class Sandbox:
             return True
         return False
 
-    async def _run(
-        self, step: Step, command: Command, seconds: float, program: str, keep_runtime: bool
-    ) -> Outcome:
-        self._state = State.RUNNING
-        outcome = await self._follow(step, command, seconds, program)
-        if self.state is State.RUNNING:
-            self._state = State.PAUSED if keep_runtime else State.WAITING
-            if keep_runtime:
-                await self._driver.send(protocol.PAUSE)
-        return outcome
-
     async def _follow(self, step: Step, command: Command, seconds: float, program: str) -> Outcome:
         """Runs the step, and takes in what it means for the sandbox."""
         try:
@@ -292,15 +267,11 @@ class Sandbox:
         except Exception:  # The step may still be writing, and the next would get its output.
             self.discard()
             raise
-        if self._driver.latest.event != Event.FINISHED:
+        if self.driver.latest.event != Event.FINISHED:
             self._state = State.STOPPED
-        if self._driver.latest.event == Event.MISSING:
+        if self.driver.latest.event == Event.MISSING:
             raise self._missing(program)
         return outcome
-
-    async def _stop(self) -> None:
-        self._state = State.STOPPED
-        await Step(self._driver, Output(ignore, ignore)).kill()
 
     async def _ran_out_of_memory(self) -> bool:
         return not self.alive and await self._container.ran_out_of_memory()

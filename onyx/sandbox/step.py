@@ -69,9 +69,21 @@ class Step:
         return self._outcome(ending, None, elapsed)
 
     async def kill(self) -> None:
-        """Kills every process, and takes in what they had written by then."""
+        """Kills every process that is not an earlier call's, and takes in what they had written."""
         if self._driver.container.alive:
-            await self._ask(protocol.STOP, [Event.STOPPED])
+            await self.ask(protocol.STOP, [Event.STOPPED])
+
+    async def ask(
+        self, command: Command, answers: Collection[Event], *, nudge: bool = True
+    ) -> Report | None:
+        """Waits through a hiccup. A sandbox whose driver never answers is discarded."""
+        with suppress(SandboxLost):  # What the stream still holds comes first.
+            await self._driver.send(command)
+        output = self._output.unlimited()
+        report = await self._driver.wait(answers, output, _ANSWER_SECONDS, nudge=nudge)
+        if not report:
+            self._driver.container.discard()
+        return report
 
     def _is_stopped(self) -> bool:
         return self._stopped() and self.elapsed > _TAKE_UP_SECONDS * self._gently
@@ -103,16 +115,7 @@ class Step:
         report = await self._driver.wait(
             ENDS_OF_A_STEP, output, seconds, give_up=lambda: stopped() or time.monotonic() > limit
         )
-        return report or await self._ask(protocol.CLOCK, [*ENDS_OF_A_STEP, Event.UNFINISHED])
-
-    async def _ask(self, command: Command, answers: Collection[Event]) -> Report | None:
-        """Waits through a hiccup. A sandbox whose driver never answers is discarded."""
-        with suppress(SandboxLost):  # What the stream still holds comes first.
-            await self._driver.send(command)
-        report = await self._driver.wait(answers, self._output.unlimited(), _ANSWER_SECONDS)
-        if not report:
-            self._driver.container.discard()
-        return report
+        return report or await self.ask(protocol.CLOCK, [*ENDS_OF_A_STEP, Event.UNFINISHED])
 
     def _outcome(self, ending: Ending, exit_code: int | None, seconds: float) -> Outcome:
         before, after = self._before, self._driver.latest

@@ -39,6 +39,11 @@ def described(error: Exception) -> str:
     return f"Onyx failed unexpectedly ({type(error).__name__}: {ascii(str(error))[1:-1][:200]})"
 
 
+def cause_of(error: OSError) -> str:
+    """The system's words for it, without the path."""
+    return error.strerror or str(error).removesuffix(".")
+
+
 def any_of(patterns: str) -> re.Pattern[str]:
     """Matches a name that fits one of these wildcard patterns."""
     return re.compile("|".join(map(fnmatch.translate, patterns.split())) or "(?!)")

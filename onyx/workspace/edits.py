@@ -44,7 +44,7 @@ def find_edits(workspace: Workspace, project: Project) -> Edits:
             changed[path] = version
         elif source and project.holds_back(path):
             continue  # The user has applied that move.
-        elif workspace.ignores(path) or path in workspace.built:
+        elif workspace.ignores(path) or path in workspace.origins.built:
             if workspace.products.may_be_moved(path) and size <= 2 * largest:
                 if_moved[path] = version
         elif 0 < size <= 2 * largest or name_of(path) in names:  # All empty files are alike.
@@ -58,13 +58,15 @@ def _size(file: File) -> int:
 
 def is_outside(workspace: Workspace, project: Project, path: str) -> bool:
     """Whether a new file is withheld, ignored or a product."""
-    return workspace.ignores(path) or path in workspace.built or bool(project.withholds(path))
+    return (
+        workspace.ignores(path) or path in workspace.origins.built or bool(project.withholds(path))
+    )
 
 
 def withheld_work(workspace: Workspace, project: Project) -> list[str]:
     """New files that are outside the diff only for their folder's name."""
     return [
         path
-        for path in sorted(workspace.known.keys() - project.files.keys() - workspace.built)
+        for path in sorted(workspace.known.keys() - project.files.keys() - workspace.origins.built)
         if project.may_be_work(path) and not workspace.products.is_a_tools(path, project)
     ]

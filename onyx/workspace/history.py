@@ -45,39 +45,40 @@ class History:
         self.moved: dict[str, str] = {}
         """The files that a diff has had only because they were moved, and from where."""
         self.times_set_aside = 0
-        self._offered: dict[str, list[File | None]] = {}
+        self.offered: dict[str, list[File | None]] = {}
+        """Each path's versions, the oldest first. None is a deletion."""
 
     def offer(self, files: Mapping[str, File | None]) -> None:
         for path, file in files.items():
-            offered = self._offered.setdefault(path, [])
+            offered = self.offered.setdefault(path, [])
             if not offered or version_of(offered[-1]) != version_of(file):
                 offered.append(file)
                 del offered[:-_MOST_OFFERS]
 
     def copy_of(self, path: str, version: Version | None) -> File | None:
         """This version of the file, if it has been offered."""
-        offered = self._offered.get(path, [])
+        offered = self.offered.get(path, [])
         return next((each for each in offered if version_of(each) == version), None)
 
     def base(self, path: str, then: File | None, now: File | None) -> File | None:
         """The last version that both sides had, for a file that has changed on the host."""
         number = self._find(path, now)
-        return then if number is None else self._offered[path][number]
+        return then if number is None else self.offered[path][number]
 
     def has_offered(self, path: str, file: File | None) -> bool:
         return self._find(path, file) is not None
 
     def offered_files(self, path: str) -> list[File]:
-        return [each for each in self._offered.get(path, []) if each and each.kind == "file"]
+        return [each for each in self.offered.get(path, []) if each and each.kind == "file"]
 
     def catch_up(self, path: str, now: File | None, rebased: list[File | None]) -> None:
         """Keeps the offers after the one that the host now has, or else the rebased ones."""
         number = self._find(path, now)
-        self._offered[path] = rebased if number is None else self._offered[path][number + 1 :]
+        self.offered[path] = rebased if number is None else self.offered[path][number + 1 :]
 
     def _find(self, path: str, file: File | None) -> int | None:
         """Which offer this is, or else the first that has its content under another mode."""
-        offered, version = list(map(version_of, self._offered.get(path, []))), version_of(file)
+        offered, version = list(map(version_of, self.offered.get(path, []))), version_of(file)
         if version in offered:
             return offered.index(version)
         contents = [each and each[:2] for each in offered]

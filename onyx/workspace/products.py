@@ -1,6 +1,7 @@
 """Tells what a build or an installer left in a workspace from what a caller wants back."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import PurePosixPath
 
@@ -20,24 +21,33 @@ _PROGRAM = b"\x7fELF"
 _compiled = cache(GitIgnoreSpec.from_lines)
 
 
+@dataclass
+class Origins:
+    """Where a workspace's files came from. It goes with them from sandbox to sandbox."""
+
+    given: set[str] = field(default_factory=set)
+    """The paths that came from `files`."""
+    built: set[str] = field(default_factory=set)
+    """The paths that a compiler wrote."""
+    programs: set[str] = field(default_factory=set)
+    """The files that are known to be products, whatever their names."""
+    tools_folders: set[str] = field(default_factory=set)
+    perhaps_moved: set[str] = field(default_factory=set)
+    patterns: tuple[str, ...] = ()
+    """The `products` of each language that has run in it."""
+
+
 class Products:
     """No file of a project's own is ever one. A folder of the caller's is never a tool's."""
 
-    def __init__(self, patterns: Sequence[str], leftovers: Leftovers) -> None:
-        self._own, self._leftovers = _compiled(tuple(patterns)), leftovers
-        self.files: set[str] = set()
-        """Those that are known to be products, whatever their names."""
-        self._folders: set[str] = set()
-        self._given: set[str] = set()
-        """The caller's files, and the folders that they are in."""
-        self._perhaps_moved: set[str] = set()
-
-    def note_given(self, paths: Collection[str]) -> None:
-        self._given = folders_holding(paths).union(paths)
+    def __init__(self, origins: Origins, leftovers: Leftovers) -> None:
+        self._origins, self._leftovers = origins, leftovers
+        self._own = _compiled(origins.patterns)
+        self._given = folders_holding(origins.given).union(origins.given)
 
     def may_be_moved(self, path: str) -> bool:
         """Whether it came as a file of the project's went, and may be that very file."""
-        return path in self._perhaps_moved
+        return path in self._origins.perhaps_moved
 
     def find_moves(self, gone: Mapping[str, str | None], new: Mapping[str, str | None]) -> None:
         """Notes the new files that may be ones that are gone. Both give each path's digest.
@@ -54,20 +64,22 @@ class Products:
             else:
                 fits = not self.has(path, None)
             if fits or traits & self._traits(path, content):
-                self._perhaps_moved.add(path)
+                self._origins.perhaps_moved.add(path)
 
     def find_folders(self, new: Collection[str], present: Collection[str]) -> None:
         """Notes the folders that a tool has marked as its own, unless they are the source's too."""
         marked = {parent_of(path) for path in new if name_of(path) in self._leftovers.markers}
         for folder in marked - self._given - {""}:
             if not any(folder + name in present for name in self._leftovers.manifests):
-                self._folders.add(folder)
+                self._origins.tools_folders.add(folder)
 
     def forget(self, changed: Collection[str], present: Iterable[str]) -> None:
         """Forgets the products that are gone or replaced, since work may take their names."""
-        self.files.difference_update(changed)
-        if self._folders:
-            self._folders &= folders_holding(path for path in present if path not in changed)
+        self._origins.programs.difference_update(changed)
+        if self._origins.tools_folders:
+            self._origins.tools_folders &= folders_holding(
+                path for path in present if path not in changed
+            )
 
     def has(self, path: str, project: Project | None) -> bool:
         if project and path in project.files:
@@ -78,12 +90,16 @@ class Products:
             return False
         folders, reason = set(path.split("/")[:-1]), project.withholds(path)
         is_reported = folders & {*self._leftovers.outputs, *self._leftovers.reports}
-        return path in self.files or reason == GENERATED or bool(reason == IGNORED and is_reported)
+        return (
+            path in self._origins.programs
+            or reason == GENERATED
+            or bool(reason == IGNORED and is_reported)
+        )
 
     def is_a_tools(self, path: str, project: Project | None) -> bool:
         """Whether its own name, or a marker in one of its folders, shows that a tool made it."""
         for folder in folders_of(path):
-            if folder in self._folders and not (project and folder in project.files):
+            if folder in self._origins.tools_folders and not (project and folder in project.files):
                 return True
         is_built = project and self._leftovers.builds.match(name_of(path))
         if is_built or not self._own.match_file(path):

@@ -57,6 +57,12 @@ class Project:
         """A new snapshot of the same folder."""
         return Project(self.root, self.limits, self.leftovers, self)
 
+    def with_files(self, files: dict[str, File]) -> "Project":
+        """The same folder, as it was when it had these files."""
+        other = copy(self)
+        other.files, other._settled = files, {}
+        return other
+
     def with_rules(self, texts: Mapping[str, str]) -> "Project":
         """The same, but that new files are judged by these .gitignore files, by folder."""
         if (rules := self._git.with_rules(texts)) is self._rules:

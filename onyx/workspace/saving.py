@@ -1,14 +1,12 @@
 """Copies a sandbox's files into the output directory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import in_thread
-from onyx.util.units import MIB
 from onyx.workspace.output_dir import OutputFolder, SavedFile
-from onyx.workspace.transfer import FileInfos, copy_to_memory, stream_files
+from onyx.workspace.transfer import BATCH_BYTES, FileInfos, batches, copy_to_memory, stream_files
 
-_BATCH_BYTES = 8 * MIB
 _UNREADABLE = "it could not be read"
 
 
@@ -32,9 +30,9 @@ async def save_files(
         for each in saved.values():
             each.check()
 
-    for batch in _batches(files):
+    for batch in batches(files):
         first = next(iter(batch))
-        if batch[first].size <= _BATCH_BYTES:
+        if batch[first].size <= BATCH_BYTES:
             unread = {name: info for name, info in batch.items() if name not in held}
             await in_thread(write, batch, {**held, **await copy_to_memory(sandbox, unread)})
             continue
@@ -46,17 +44,3 @@ async def save_files(
                 saved[first].give_up(_UNREADABLE)
     await in_thread(check)
     return saved
-
-
-def _batches(files: FileInfos) -> Iterator[FileInfos]:
-    """Groups that fit in memory. A file that does not is in a group of its own."""
-    batch: FileInfos = {}
-    size = 0
-    for name, info in files.items():
-        if batch and size + info.size > _BATCH_BYTES:
-            yield batch
-            batch, size = {}, 0
-        batch[name] = info
-        size += info.size
-    if batch:
-        yield batch

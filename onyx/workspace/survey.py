@@ -1,6 +1,6 @@
 """Finds out which files a sandbox has, and what is in them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from onyx.languages.leftovers import Leftovers
@@ -16,7 +16,7 @@ from onyx.workspace.temporary import made_for_the_user
 from onyx.workspace.transfer import FileInfos, copy_to_memory
 from onyx.workspace.tree import name_of, parent_of
 
-_MANY = 200  # With fewer files, reading them all takes no time worth saving.
+_MANY, _MUCH = 200, 4 * MIB  # With less, digesting every file takes no time worth saving.
 _RULES, _RULES_BYTES = ".gitignore", MIB
 
 KnownDigest = Callable[[str, FileInfo], str | None]
@@ -37,6 +37,8 @@ class Survey:
     """Each link's stamp."""
     too_deep: set[str] = field(default_factory=set)
     unreadable: set[str] = field(default_factory=set)
+    folders: dict[str, int] = field(default_factory=dict)
+    """Each one's mode, by a path that ends in a slash."""
     complaint: str = ""
     """Why some files may be missing here."""
 
@@ -46,10 +48,10 @@ async def survey(
 ) -> Survey:
     """Lists the files, and digests each that could be copied out.
 
-    `own` are the project's files as last seen. All are read, as times do not show every write.
+    `own` are those last seen, but for products. All are read, as times do not show every write.
     """
     root, disk = f"{sandbox.spec.container.workdir}/", sandbox.spec.container.disk
-    listing = await list_files(sandbox, own if len(own) > _MANY else ())
+    listing = await list_files(sandbox, own if _is_much(own) else ())
     found = await in_thread(_by_place, listing, root, leftovers, known_digest)
     places = found.files, found.temporary, found.notes
     unread = {info.path: info for each in places for info in each.values() if not info.digest}
@@ -94,13 +96,24 @@ def _by_place(
     for path in too_deep:
         files.pop(path, None)
         temporary.pop(path, None)
-    if len(files) > _MANY:
+    if _is_much(files.values()):
         for path, info in files.items():
             info.digest = known_digest(path, info)
     notes = _under(f"{NOTES}/", listing.files)
     others -= too_deep
     links = {path: listing.links[root + path] for path in others if root + path in listing.links}
-    return Survey(files, temporary, notes, others, links, too_deep, complaint=listing.complaint)
+    folders = {
+        f"{path.removeprefix(root)}/": mode
+        for path, mode in listing.folders.items()
+        if path.startswith(root) and path.count("/", len(root)) < MOST_DEPTH
+    }
+    return Survey(
+        files, temporary, notes, others, links, too_deep, set(), folders, listing.complaint
+    )
+
+
+def _is_much(files: Collection[FileInfo]) -> bool:
+    return len(files) > _MANY or sum(info.size for info in files) > _MUCH
 
 
 def _under(folder: str, files: FileInfos) -> FileInfos:

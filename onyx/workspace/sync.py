@@ -1,6 +1,5 @@
 """Brings a session's copy of a project up to date with the host, and keeps its own edits."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -61,21 +60,6 @@ async def follow_host(workspace: Workspace, now: Project) -> tuple[list[str], li
         history.catch_up(path, now.files.get(path), rebased.get(path, []))
     workspace.project = now
     return warnings, conflicts
-
-
-async def session_edits(
-    workspace: Workspace, now: Project | None, wanted: Callable[[str], object]
-) -> dict[str, File | None]:
-    """Reads the wanted files that the session alone has changed. None is a deletion."""
-    before, after = (each.files if each else {} for each in (workspace.project, now))
-    own = [
-        path
-        for path in filter(wanted, sorted({*before, *workspace.known}))
-        if before.get(path) == after.get(path)
-        and not (workspace.has(path, before.get(path)) or workspace.ignores(path))
-    ]
-    read = await workspace.read(own)
-    return {path: read.get(path) for path in own}
 
 
 def _changed_on_host(then: Project, now: Project) -> list[str]:

@@ -2,12 +2,15 @@
 
 import hashlib
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from onyx.model import DriverRefused, FileInfo
 from onyx.sandbox.files import read_files
 from onyx.sandbox.sandbox import Sandbox
+from onyx.util.units import MIB
+
+BATCH_BYTES = 8 * MIB
 
 FileInfos = dict[str, FileInfo]
 _Writer = Callable[[str, bytes], None]
@@ -44,3 +47,17 @@ async def stream_files(sandbox: Sandbox, files: FileInfos, write: _Writer) -> li
             size = sum(info.size for info in files.values())
             await read_files(sandbox, [files[name].path for name in pending], size, split)
     return whole
+
+
+def batches(files: FileInfos) -> Iterator[FileInfos]:
+    """Groups that fit in memory. A file that does not is in a group of its own."""
+    batch: FileInfos = {}
+    size = 0
+    for name, info in files.items():
+        if batch and size + info.size > BATCH_BYTES:
+            yield batch
+            batch, size = {}, 0
+        batch[name] = info
+        size += info.size
+    if batch:
+        yield batch

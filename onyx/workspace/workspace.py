@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from onyx.languages.language import Language
 from onyx.model import BadRequest, File, FileInfo, link_to
 from onyx.sandbox.files import remove_files
+from onyx.sandbox.protocol import clear_call
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import in_thread
 from onyx.util.units import show_size, within
 from onyx.workspace.history import History, Version, version_of
 from onyx.workspace.host_files import HostFile
 from onyx.workspace.links import Links
-from onyx.workspace.products import Products, programs_among
+from onyx.workspace.products import Origins, Products, programs_among
 from onyx.workspace.project import Project
 from onyx.workspace.source import Source
 from onyx.workspace.spool import Spool
@@ -52,16 +53,17 @@ class Workspace:
         self.sandbox, self.project, self._leftovers = sandbox, project, language.leftovers
         self.known: dict[str, FileInfo] = {}
         """Every regular file but the source, as last seen."""
-        self.given: set[str] = set()
-        """The paths that came from `files`."""
-        self.built: set[str] = set()
-        """The paths that a compiler wrote."""
+        self.folders: dict[str, int] = {}
+        """Each one's mode, by a path that ends in a slash."""
         self.links = Links()
         self.unseen: set[str] = set()
         """The files that could not be read, or are too deep."""
         self.complaint = ""
         """Why the last listing was not complete."""
-        self.products = Products(language.executor.products, language.leftovers)
+        self.unlisted: set[str] = set()
+        """The files and links that it left out for that reason, and that may still be there."""
+        self.origins = Origins()
+        self.products = Products(self.origins, language.leftovers)
         self.source, self.history = Source(sandbox), History()
         self._temporary: FileInfos = {}
         self._spool = Spool()
@@ -104,15 +106,22 @@ class Workspace:
                 wanted[path] = self.known[path]
         return found | await self._spool.keep(self.sandbox, within(wanted, self._disk))
 
-    async def add_given(self, files: Mapping[str, File]) -> None:
-        self._check_room(files)
-        await self.add(files)
-        self.given = (self.given | files.keys()) & self.known.keys()
-        self.products.note_given(self.given)
+    async def begin_call(self, language: Language, given: Mapping[str, File]) -> None:
+        """Writes the call's `files`, and learns what its language's tools leave."""
+        self._check_room(given)
+        await self.add(given)
+        origins = self.origins
+        origins.given = (origins.given | given.keys()) & self.known.keys()
+        origins.patterns = tuple(dict.fromkeys([*origins.patterns, *language.executor.products]))
+        self.adopt(origins)
 
-    async def add(self, files: Mapping[str, File]) -> None:
+    def adopt(self, origins: Origins) -> None:
+        self.origins, self.products = origins, Products(origins, self._leftovers)
+
+    async def add(self, files: Mapping[str, File], *, in_place: bool = False) -> None:
         if files:
-            await self.sandbox.write({self._root + path: file for path, file in files.items()})
+            placed = {self._root + path: file for path, file in files.items()}
+            await self.sandbox.write(placed, in_place=in_place)
             await in_thread(self._record, files)
 
     async def remove(self, paths: Sequence[str]) -> None:
@@ -120,9 +129,10 @@ class Workspace:
         if paths:
             await remove_files(self.sandbox, [self._root + path.rstrip("/") for path in paths])
             gone = {path.rstrip("/") for path in paths}
-            present = [*self.known, *self.links]
+            present = [*self.known, *self.links, *(path[:-1] for path in self.folders)]
             gone |= {p for p in present if any(each[:-1] in gone for each in folders_of(p))}
             self.known = {path: info for path, info in self.known.items() if path not in gone}
+            self.folders = {p: mode for p, mode in self.folders.items() if p[:-1] not in gone}
             self.links.forget(gone)
 
     async def changes(self, *, built: bool = False, remember: bool = True) -> Changes:
@@ -133,8 +143,7 @@ class Workspace:
         if not self.sandbox.alive:
             return Changes(complete=False)
         if self.project or self.sandbox.has_files or self.source.is_named_in_code:
-            copied = self.project.files if self.project else {}
-            own = [info for path, info in self.known.items() if info.digest and path in copied]
+            own = await in_thread(self._watched) if self.known else []
             found = await survey(self.sandbox, own, self._leftovers, self._unchanged_digest)
             self.source.see_notes(found.notes)
             if self.project:
@@ -149,19 +158,20 @@ class Workspace:
             if self.project:
                 await self.links.read_targets(self.sandbox, self._may_be_in_diff)
         if built:
-            self.built |= changes.files.keys()
+            self.origins.built |= changes.files.keys()
         else:
-            self.built -= changes.files.keys()
+            self.origins.built -= changes.files.keys()
         return changes
 
     def ignores(self, path: str) -> bool:
         """Whether it is a cache or a build's output, which nobody wants back."""
         return self.products.has(path, self.project)
 
-    async def reset(self, *, launch: bool) -> None:
+    async def reset(self) -> None:
         """Readies it for another call. The last one's source goes, unless it was overwritten."""
         name = self.source.name
-        await self.sandbox.reset("" if name in self.known else name, launch=launch)
+        await self.sandbox.tell(clear_call("" if name in self.known else name))
+        self.source = Source(self.sandbox)
 
     def _check_room(self, files: Mapping[str, File]) -> None:
         """Refuses the host's files before any is sent, if they cannot fit beside what is here."""
@@ -186,7 +196,7 @@ class Workspace:
         if self.project:
             new = {p: info for p, info in changes.files.items() if p not in self.project.files}
             for path in await programs_among(self.sandbox, new):
-                self.products.files.add(path)
+                self.origins.programs.add(path)
                 del changes.files[path]
 
     def _may_be_in_diff(self, path: str) -> bool:
@@ -200,15 +210,20 @@ class Workspace:
                 self.known.pop(path, None)
             elif file.kind == "file":
                 self.known[path] = FileInfo.of(self._root + path, file)
+            elif file.kind == "folder":
+                self.folders[path] = file.mode
+
+    def _watched(self) -> list[FileInfo]:
+        """The files that are checked for a write that their stamps would not show."""
+        return [info for path, info in self.known.items() if info.digest and not self.ignores(path)]
 
     def _unchanged_digest(self, path: str, info: FileInfo) -> str | None:
-        """Spares digesting a project's files and a build's at each call."""
+        """Spares digesting every file at each call."""
         known = self.known.get(path)
         if not (known and info.stamp and info.stamp == known.stamp):
             return None
-        if self.project and path in self.project.files:
-            return known.digest if info.checksum and info.checksum == known.checksum else None
-        return known.digest if self.ignores(path) else None
+        is_same = info.checksum == known.checksum if info.checksum else self.ignores(path)
+        return known.digest if is_same else None
 
     def _compare(self, found: Survey) -> Changes:
         found.files = {
@@ -240,6 +255,8 @@ class Workspace:
         self.known = {path: self.known[path] for path in kept} | found.files
         self.links.forget(found.files if found.complaint else set(self.links) - found.others)
         self.links.see(found.others, found.links)
+        self.folders = (self.folders if found.complaint else {}) | found.folders
+        self.unlisted = {*self.known, *self.links} - found.files.keys() - found.others
         self._temporary, self.complaint = found.temporary, found.complaint
         self.unseen = found.too_deep | found.unreadable - found.temporary.keys()
 

@@ -150,6 +150,6 @@ def test_a_job_runs_in_a_pod_that_will_outlast_it_and_keeps_its_session(start, n
     code = "n = 1; print('begun'); import time; time.sleep(99)"
     first = server.run("python", code, session="a", timeout=3600)
     eventually(lambda: server.run("python", "", job=first.job).stdout == "begun\n", 60)
-    assert {pod["spec"]["activeDeadlineSeconds"] for pod in namespace.pods(server)} == {7200}
+    assert {pod["spec"]["activeDeadlineSeconds"] for pod in namespace.pods(server)} == {21600}
     assert server.finish(server.run("python", "", job=first.job, stop=True)).status == "stopped"
     assert server.finish(server.run("python", "n", session="a", timeout=3600)).value == "1"

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import uuid
@@ -101,10 +102,12 @@ class Server(Process):
         directory.mkdir(parents=True, exist_ok=True)
         if config or not (directory / "images.toml").exists():
             (directory / "images.toml").write_text(without_burst(config), "utf-8")
-        self.env = {**os.environ, "ONYX_CONFIG_DIR": str(directory), **dict(env)}
+        self._state = tempfile.TemporaryDirectory()  # So that no other test's sessions come back.
+        own = {"ONYX_CONFIG_DIR": str(directory), "ONYX_STATE_DIR": self._state.name}
+        self.env = {**os.environ, **own, **dict(env)}
         if entry:
             command = [entry["command"], *entry["args"]]
-            self.env = {**dict(env), **entry.get("env", {})}
+            self.env = {"ONYX_STATE_DIR": self._state.name, **dict(env), **entry.get("env", {})}
         self.progress = []
         self._ids, self._pending, self._writing = itertools.count(1), {}, threading.Lock()
         self._log = (directory / f"server-{uuid.uuid4().hex}.log").open("ab")
@@ -137,6 +140,7 @@ class Server(Process):
         finally:
             self.process.kill()
             self._log.close()
+            self._state.cleanup()
 
     def run(self, language, code, **arguments):
         return self.call({"language": language, "code": code, **arguments})

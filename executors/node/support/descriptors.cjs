@@ -16,32 +16,28 @@ function attempt(work) {
   }
 }
 
-// Node has no dup(), but a pipe can be opened again.
-const reopen = (fd) => attempt(() => openSync(`/proc/self/fd/${fd}`, 'w'));
-const outputs = ['stdout', 'stderr'].map((name) => ({
-  name,
-  stream: process[name],
-  copy: reopen(process[name].fd),
-}));
+/** Node has no dup2(), but an `open` gets the lowest number that is free. */
+function reopen(paths) {
+  paths.forEach((path, fd) => {
+    attempt(() => closeSync(fd));
+    openSync(path, fd ? 'w' : 'r');
+  });
+}
+
+const outputs = ['stdout', 'stderr'].map((name) => ({ name, stream: process[name] }));
 const printers = Object.fromEntries(PRINTERS.map((name) => [name, console[name]]));
 const spares = [];
 
 for (const { stream } of outputs) stream._final = (done) => done(); // `end()` leaves it open.
 
 exports.renewStreams = () => {
-  // An `open` gets the lowest number that is free.
-  attempt(() => closeSync(0));
-  openSync('/onyx/stdin');
+  reopen(['/onyx/stdin', '/onyx/stdout', '/onyx/stderr']);
   let stdin;
   const get = () => (stdin ??= createReadStream(null, { fd: 0, autoClose: false }));
   Object.defineProperty(process, 'stdin', { get, configurable: true });
 
-  for (const { name, stream, copy } of outputs) {
+  for (const { name, stream } of outputs) {
     attempt(() => Object.defineProperty(process, name, { get: () => stream, configurable: true }));
-    if (copy !== undefined) {
-      attempt(() => closeSync(stream.fd));
-      reopen(copy);
-    }
     delete stream.write;
     stream.setDefaultEncoding('utf8');
     while (stream.writableCorked) stream.uncork();
@@ -49,6 +45,9 @@ exports.renewStreams = () => {
   }
   Object.assign(console, printers);
 };
+
+/** What a server prints while another language has its turn is dropped. */
+exports.closeStreams = () => reopen(['/dev/null', '/dev/null', '/dev/null']);
 
 exports.holdSpares = () => {
   for (let count = 0; count < SPARES; count += 1) attempt(() => spares.push(openSync('/dev/null')));

@@ -13,7 +13,7 @@ const MODULE_SYNTAX = /import statement|import\.meta|token 'export'|await/;
 const TYPE_ARGUMENT = /\w<(number|string|boolean|bigint)>\(/g; // JavaScript reads two comparisons.
 
 const reply = (status) => fs.writeFileSync('/onyx/replies', `${status}\n`);
-const nextJob = () => fs.readFileSync('/onyx/jobs', 'utf8').split('\0').slice(0, -1);
+const wordsOf = (job) => job.split('\0').slice(0, -1);
 
 function isModule(code) {
   const error = syntaxError(code, COMMONJS_NAMES);
@@ -100,6 +100,6 @@ function run(source, args) {
 require('node:util').format('%s', [{}]); // Loads now what console.log would load later.
 
 reply(0);
-const job = nextJob();
-if (job[0] !== 'run') require('./session.cjs')(job, { reply, nextJob, isTypeScript });
+const job = wordsOf(fs.readFileSync('/onyx/jobs', 'utf8'));
+if (job[0] !== 'run') require('./session.cjs')(job, { reply, wordsOf, isTypeScript });
 else run(job[1], job.slice(2));

@@ -13,6 +13,8 @@ const descriptors = require('./descriptors.cjs');
 const { takeOut } = require('./project.cjs');
 const { asScript } = require('./script.cjs');
 
+const { readFile } = fs; // A program may leave a mock in its place.
+
 // Node loads a URL only once, so the workspace's modules get one for each call, as they may have changed.
 const INHERIT_QUERY = `data:text/javascript,${encodeURIComponent(`
   export async function resolve(name, context, next) {
@@ -67,7 +69,7 @@ function prepareGlobals(file, args) {
   process.argv.splice(1, Infinity, file, ...args);
 }
 
-module.exports = function runSession(firstJob, { reply, nextJob, isTypeScript }) {
+module.exports = function runSession(firstJob, { reply, wordsOf, isTypeScript }) {
   const session = new inspector.Session();
   session.connect();
   const workspace = process.cwd();
@@ -92,6 +94,8 @@ module.exports = function runSession(firstJob, { reply, nextJob, isTypeScript })
     const file = path.resolve(source);
     calls += 1;
     settled = false;
+    process.exitCode = undefined;
+    timers.clear(); // An earlier call's are not this one's to end.
     prepareGlobals(file, args);
     let code = fs.readFileSync(file, 'utf8').replace(/^#!/, '//');
     takeOut(file, code);
@@ -129,10 +133,12 @@ module.exports = function runSession(firstJob, { reply, nextJob, isTypeScript })
       console.error('The code awaits a promise that nothing will ever settle.');
       status = 13;
     }
-    process.exitCode = undefined;
     descriptors.releaseSpares();
+    descriptors.closeStreams();
     reply(status & 255);
-    setImmediate(run, nextJob());
+    // A server that an earlier call has left goes on answering while this waits.
+    readFile('/onyx/jobs', 'utf8', (_, text) => setImmediate(run, wordsOf(text)));
   });
-  setImmediate(run, firstJob);
+  // This starts the threads that the wait needs, while the process cap still has room for them.
+  fs.stat('/', () => setImmediate(run, firstJob));
 };

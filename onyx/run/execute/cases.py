@@ -97,7 +97,7 @@ async def _prepare(program: Program, case: Case, *, restore: bool) -> None:
         await source.put_back()
     await sandbox.write_case_input(case.stdin)
     if sandbox.spec.launcher and not plan.shell and sandbox.state is State.STOPPED:
-        await sandbox.launch()
+        await sandbox.launch_again()
         if commands.compile:  # A launcher's jobs start with this one, though it may find it done.
             await source.put_back()
             seconds = plan.language.limits.compile_timeout

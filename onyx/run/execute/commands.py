@@ -8,7 +8,6 @@ from pathlib import PurePosixPath
 
 from onyx.executor import SHELL
 from onyx.run.resolve.plan import Plan
-from onyx.sandbox.sandbox import State
 from onyx.workspace.workspace import Workspace
 
 
@@ -18,8 +17,6 @@ class Commands:
     compile: tuple[str, ...]
     run: tuple[str, ...]
     """The program's arguments are still to be added."""
-    keep_runtime: bool
-    """Whether the runtime stays, with its variables, for the session's next call."""
 
     @property
     def runs_source(self) -> bool:
@@ -28,11 +25,10 @@ class Commands:
 
 
 def commands_for(plan: Plan, workspace: Workspace, number: int) -> Commands:
-    """For the call that has this number in its session, once its files are in the workspace."""
+    """For a session's call of this number in its language, once the files are in the workspace."""
     if plan.shell:
         script = _free_name("script.sh", workspace.taken, 1)
-        is_paused = workspace.sandbox.state is State.PAUSED
-        return Commands(script, (), (*SHELL, script), keep_runtime=is_paused)
+        return Commands(script, (), (*SHELL, script))
     executor = plan.language.executor
     keep_runtime = bool(plan.in_session and executor.run_in_session)
     # Functions from an earlier call still point at its source, so each call's has its own name.
@@ -45,7 +41,7 @@ def commands_for(plan: Plan, workspace: Workspace, number: int) -> Commands:
 
     companions = [
         path if path[0].isalnum() else f"./{path}"  # Never taken for an option.
-        for path in sorted(workspace.given)
+        for path in sorted(workspace.origins.given)
         if path.endswith(tuple(executor.companions)) and f'include "{path}"' not in plan.code
     ]
     for_cases = executor.run_case if plan.cases else ()
@@ -53,7 +49,6 @@ def commands_for(plan: Plan, workspace: Workspace, number: int) -> Commands:
         source,
         (*renamed(executor.compile), *companions) if executor.compile else (),
         renamed(executor.run_in_session if keep_runtime else for_cases or executor.run),
-        keep_runtime,
     )
 
 

@@ -22,7 +22,6 @@ async def gate_for(
     from onyx.packages.gate.gate import Gate  # Slow to import, and most calls have no use for it.
     from onyx.packages.gate.registry import Registry
 
-    await sandbox.make_way_for_script()
     async with AsyncExitStack() as stack:
         registry = None
         if settings.live and plan.takes_packages:

@@ -1,9 +1,10 @@
 """Gets a plan its turn and a sandbox, and deals with the sandbox afterwards."""
 
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 
 from onyx.backends import Backend
 from onyx.model import EngineLost, SandboxLost, SessionState
@@ -14,12 +15,14 @@ from onyx.run.resolve import connect
 from onyx.run.resolve.plan import Plan
 from onyx.run.resolve.preload import preloaded_for
 from onyx.run.scheduler import Scheduler
-from onyx.run.sessions import Session
+from onyx.run.sessions import Sessions
+from onyx.run.sessions.session import Session
+from onyx.sandbox.sandbox import Sandbox
+from onyx.sandbox.session import SessionRunner
 from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline
 from onyx.workspace.project import Project
 from onyx.workspace.repository import make_repository
-from onyx.workspace.sync import follow_host
 from onyx.workspace.workspace import Workspace
 
 _FRESH_SECONDS = 0.5  # After a longer wait, the user may have saved a file.
@@ -31,13 +34,12 @@ class Lease:
 
     plan: Plan
     workspace: Workspace
+    runner: Sandbox | SessionRunner
     commands: Commands
     warnings: list[str]
     session_state: SessionState | None = None
     news: list[str] = field(default_factory=list)
     """Warnings of what has happened to its session since the last result."""
-    summary: str = ""
-    """The run's, once it has one. A session quotes it if the run lost it files or variables."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Leases:
     packages: PackageCache
     scheduler: Scheduler
     pool: Pool
+    sessions: Sessions
 
     @asynccontextmanager
     async def lease(
@@ -57,13 +60,12 @@ class Leases:
             if project and time.monotonic() - project.taken_at > _FRESH_SECONDS:
                 project = await in_thread(project.again)
             if session:
-                with session.ending_on_failure():
-                    lease = await self._send_to_session(session, plan, project, deadline)
-                    lease.session_state, lease.news = session.begin_call(plan, lease.workspace)
-                    yield lease
-                    await session.finish_call(lease.commands.keep_runtime, lease.summary)
+                async with session.in_call():
+                    send = partial(self._send_to_session, session, plan, project, deadline)
+                    yield await _until_one_lives(send, plan)
             else:
-                lease = await self._send_to_new(plan, project, deadline)
+                send = partial(self._send_to_new, plan, project, deadline)
+                lease = await _until_one_lives(send, plan)
                 try:
                     yield lease
                 finally:
@@ -75,67 +77,65 @@ class Leases:
     ) -> AsyncIterator[None]:
         """Holds one of the scheduler's places. The pool can get a sandbox ready meanwhile."""
         capacity = await connect(self.backend, deadline)
-        turn = self.scheduler.turn(plan.caller, plan.language.limits, capacity, deadline)
-        if session and session.workspace:
-            async with turn:
+        has_sandbox = session and session.computer.place_for(plan)
+        with nullcontext(None) if has_sandbox else self.pool.expecting(plan.sandbox) as admitted:
+            async with self.scheduler.turn(plan.caller, plan.language.limits, capacity, deadline):
+                if admitted:
+                    admitted()
+                self.sessions.keep_within(self.scheduler.memory_to_spare(capacity))
                 yield
-            return
-        with self.pool.expecting(plan.sandbox) as admitted:
-            async with turn:
-                admitted()
-                yield
+
+    async def _send_to_new(self, plan: Plan, project: Project | None, deadline: Deadline) -> Lease:
+        sandbox = await self._take(plan, deadline)
+        with sandbox.discarded_on_failure():
+            workspace = Workspace(sandbox, plan.language, project)
+            await _copy_project(workspace, plan)
+            if plan.shell:
+                await sandbox.end_launcher()
+            lease = await self._send(plan, workspace, sandbox, deadline)
+        lease.warnings += project.warnings if project else []
+        return lease
 
     async def _send_to_session(
         self, session: Session, plan: Plan, project: Project | None, deadline: Deadline
     ) -> Lease:
-        """Sends the call to the session's sandbox, or to a new one if that is gone."""
-        limits, number = plan.language.limits, session.calls + 1
-        if workspace := session.workspace:
-            try:
-                if workspace.sandbox.seconds_left < limits.compile_timeout + plan.seconds:
-                    raise SandboxLost("it was too near its deadline for another call")
-                await workspace.reset(launch=not plan.shell)
-                if project:
-                    warnings, _ = await follow_host(workspace, project)
-                    session.news += warnings
-                return await self._send(plan, workspace, deadline, number)
-            except EngineLost:
-                raise
-            except SandboxLost as lost:
-                session.end(str(lost))
-        return await self._send_to_new(plan, project, deadline, number)
-
-    async def _send_to_new(
-        self, plan: Plan, project: Project | None, deadline: Deadline, number: int = 1
-    ) -> Lease:
-        """Sends the call to a sandbox from the pool, and to another if that died as it waited."""
-        spec, preloaded = plan.sandbox, preloaded_for(plan)
-        for _ in range(max(plan.settings.pool.size, MOST_SPARES) + 2):
-            async with deadline.limit(lambda: "The sandbox is slow to start. Call again."):
-                workspace = Workspace(await self.pool.take(spec, preloaded), plan.language, project)
-            self.pool.keep_warm(spec)
-            for each in {*preloaded[:1], workspace.sandbox.spec} - {spec}:
-                self.pool.keep_warm(each, optional=True)
-            try:
-                with workspace.sandbox.discarded_on_failure():
-                    await workspace.add(project.files if project else {})
-                    if project and _may_run_git(plan):
-                        await make_repository(workspace.sandbox, project)
-                    lease = await self._send(plan, workspace, deadline, number)
-            except EngineLost:
-                raise
-            except SandboxLost as lost:
-                cause = str(lost)
+        """Sends the call to the session's sandbox for its image, which may have to be started."""
+        snapshot, computer = await session.recover(), session.computer
+        place = computer.place_for(plan) or await computer.add(
+            await self._take(plan, deadline), plan
+        )
+        workspace, warnings = place.workspace, list[str]()
+        with place.noting_its_loss():
+            if snapshot:
+                session.news += await computer.move_to(place, plan, snapshot, project)
             else:
-                lease.warnings += project.warnings if project else []
-                return lease
-        raise SandboxLost(cause)
+                workspace.project, warnings = project, project.warnings if project else []
+                await _copy_project(workspace, plan)
+            number = await computer.begin_call(place, plan)
+            lease = await self._send(plan, workspace, place.runner, deadline, number)
+        lease.warnings += warnings
+        lease.session_state, lease.news = session.begin_call(plan)
+        return lease
+
+    async def _take(self, plan: Plan, deadline: Deadline) -> Sandbox:
+        spec, preloaded = plan.sandbox, preloaded_for(plan)
+        async with deadline.limit(lambda: "The sandbox is slow to start. Call again."):
+            sandbox = await self.pool.take(spec, preloaded)
+        self.pool.keep_warm(spec)
+        for each in {*preloaded[:1], sandbox.spec} - {spec}:
+            self.pool.keep_warm(each, optional=True)
+        return sandbox
 
     async def _send(
-        self, plan: Plan, workspace: Workspace, deadline: Deadline, number: int
+        self,
+        plan: Plan,
+        workspace: Workspace,
+        runner: Sandbox | SessionRunner,
+        deadline: Deadline,
+        number: int = 1,
     ) -> Lease:
         sandbox, warnings = workspace.sandbox, list(plan.warnings)
-        await workspace.add_given(plan.input.files)
+        await workspace.begin_call(plan.language, plan.input.files)
         if plan.package_set:
             warnings += (await self.packages.lend(sandbox, plan.package_set, deadline)).warnings
         commands = commands_for(plan, workspace, number)
@@ -145,7 +145,26 @@ class Leases:
         if plan.input.stdin:
             await sandbox.write_stdin(plan.input.stdin)
         deadline.raise_if_stopped()
-        return Lease(plan, workspace, commands, warnings)
+        return Lease(plan, workspace, runner, commands, warnings)
+
+
+async def _until_one_lives(send: Callable[[], Awaitable[Lease]], plan: Plan) -> Lease:
+    """Sends the call again if its sandbox has died while it waited."""
+    for _ in range(max(plan.settings.pool.size, MOST_SPARES) + 2):
+        try:
+            return await send()
+        except EngineLost:
+            raise
+        except SandboxLost as lost:
+            cause = str(lost)
+    raise SandboxLost(cause)
+
+
+async def _copy_project(workspace: Workspace, plan: Plan) -> None:
+    if project := workspace.project:
+        await workspace.add(project.files)
+        if _may_run_git(plan):
+            await make_repository(workspace.sandbox, project)
 
 
 def _may_run_git(plan: Plan) -> bool:

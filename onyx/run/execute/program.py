@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from onyx.packages.cache import PackageCache
 from onyx.run.execute.gate import gate_for
@@ -30,17 +29,17 @@ class Program:
     async def start_background(self) -> None:
         lease, said = self.lease, Capture(1000)
         argv = lease.plan.language.background
-        if argv and not await lease.workspace.sandbox.start_background(argv, said.write):
+        if argv and not await lease.runner.start_background(argv, said.write):
             lease.warnings.append(f"The sandbox's `before` command failed: {said.text()}")
 
     async def build(self) -> None:
         workspace, commands = self.lease.workspace, self.lease.commands
         limits, write = self.lease.plan.language.limits, self.streams.compile_output.write
-        compiled = await workspace.sandbox.run(
+        compiled = await self.lease.runner.run(
             commands.compile,
             limits.compile_timeout,
             Output(write, write, limits.max_output),
-            stopped=self.deadline.is_stopped,
+            self.deadline.is_stopped,
         )
         changes = await workspace.changes(built=True)
         if not commands.runs_source:
@@ -49,8 +48,7 @@ class Program:
 
     async def run(self, args: Sequence[str], seconds: float, output: Output) -> Outcome:
         plan, sandbox, commands = self.lease.plan, self.lease.workspace.sandbox, self.lease.commands
-        as_code = partial(sandbox.run, keep_runtime=commands.keep_runtime)
-        run = sandbox.run_script if plan.shell else as_code
+        run = self.lease.runner.run_script if plan.shell else self.lease.runner.run
         async with gate_for(plan, sandbox, self.packages, self.missed) as through_gate:
             argv = (*through_gate, *commands.run, *args)
-            return await run(argv, seconds, output, stopped=self.deadline.is_stopped)
+            return await run(argv, seconds, output, self.deadline.is_stopped)

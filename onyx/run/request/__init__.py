@@ -108,8 +108,8 @@ class Request:
         max_length=1000,
     )
     session: Annotated[Text, AfterValidator(_name)] | None = about(
-        "Any name. Calls with the same name and language keep their files, packages and "
-        "({lasting}) variables."
+        "Keeps files across languages, packages, background processes and ({lasting}, shell) "
+        "variables. Choose a name unique to this task: it outlasts the conversation."
     )
     project: _Folder | None = about(
         "A directory under {roots}. A copy becomes the working directory, and the result has a "

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from onyx.backends import Backend, Capacity
 from onyx.config.schema import expand_home
@@ -13,27 +12,18 @@ from onyx.model import BadRequest
 from onyx.run.request import Request
 from onyx.run.request.files import check_folders
 from onyx.run.resolve.declared import files_to_come, toolchains_for
+from onyx.run.resolve.earlier import Earlier
 from onyx.run.resolve.input import Input, cases_of, own_files, stdin_of
 from onyx.run.resolve.needs import Needs, needs_of
 from onyx.run.resolve.plan import Plan
 from onyx.run.resolve.supply import Supplier
-from onyx.sandbox.sandbox import State
 from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline
 from onyx.util.words import short_list
 from onyx.workspace.host_files import find_host_files
 from onyx.workspace.project import Project
 from onyx.workspace.roots import locate
-from onyx.workspace.workspace import Workspace
-
-
-class Earlier(NamedTuple):
-    """What a session's earlier calls have settled."""
-
-    language: Language | None = None
-    root: Path | None = None
-    needs: Needs = Needs()
-    workspace: Workspace | None = None
+from onyx.workspace.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -50,19 +40,20 @@ class Resolver:
         deadline: Deadline,
     ) -> Plan:
         """`language` is what the request names. Its session or project may pick another version."""
-        workspace, is_named = earlier.workspace, bool((request.version or "").strip())
+        snapshot, is_named = earlier.snapshot or Snapshot(), bool((request.version or "").strip())
+        is_first = earlier.settled.version_of(language) is None
         language = _in_session(language, earlier, is_named=is_named)
-        needs = needs_of(request, language, self.catalog, earlier.needs)
+        needs = needs_of(request, language, self.catalog, earlier.settled.needs_of(language))
         root = self._root(request, earlier)
         given, warnings = await self._input(request, language)
-        project = await _snapshot(root, language, workspace)
+        project = await _project(root, language, snapshot)
         await connect(self.supplier.backend, deadline)
 
         files, choices = {}, [language] if is_named else [language, *language.versions.values()]
-        if language.installer and (needs.folders or (project and not workspace)):
+        if language.installer and (needs.folders or (project and is_first)):
             manifests = language.installer.project
-            files = await files_to_come(manifests, given.files, project, workspace)
-            if not (is_named or earlier.language):
+            files = await files_to_come(manifests, given.files, project, snapshot, language)
+            if is_first and not is_named:
                 choices, unmet = toolchains_for(language, needs, files)
                 warnings += unmet
 
@@ -84,8 +75,8 @@ class Resolver:
         )
         if (request.timeout or 0) > draft.seconds:
             warnings.append(f"The timeout was lowered to the maximum, {draft.seconds:g} s.")
-        warnings += _kept_versions(needs, earlier)
-        supplied, lacking = await self.supplier.supply(draft, files, workspace, deadline)
+        warnings += _kept_versions(needs, language, earlier)
+        supplied, lacking = await self.supplier.supply(draft, files, earlier, deadline)
         return replace(draft, needs=supplied, warnings=(*language.warnings, *warnings, *lacking))
 
     def _root(self, request: Request, earlier: Earlier) -> Path | None:
@@ -94,9 +85,18 @@ class Resolver:
         if isinstance(request.project, Path):
             roots = (expand_home(request.project).absolute(),)
             name = str(roots[0])
-        root = locate(name, roots, self.catalog.leftovers) if name else earlier.root
-        if earlier.workspace and root != earlier.root:
-            start = f"with {earlier.root}" if earlier.root else "without a project"
+        settled = earlier.settled.root
+        if name:
+            root = locate(name, roots, self.catalog.leftovers)
+        elif isinstance(settled, str):
+            try:
+                root = locate(settled, roots, self.catalog.leftovers)
+            except BadRequest as error:
+                raise BadRequest(f"This session's project is out of reach. {error}") from None
+        else:
+            return settled
+        if earlier.snapshot and root != (settled and Path(settled)):
+            start = f"with {settled}" if settled else "without a project"
             raise BadRequest(f"This session began {start}. Use another name for this project.")
         return root
 
@@ -123,22 +123,19 @@ async def connect(backend: Backend, deadline: Deadline) -> Capacity:
 
 def _in_session(language: Language, earlier: Earlier, *, is_named: bool) -> Language:
     """A session keeps its version for as long as it has its sandbox."""
-    if not earlier.language or (is_named and not earlier.workspace):
-        return language
-    if is_named and language is not earlier.language:
+    version = earlier.settled.version_of(language)
+    if not is_named:
+        return language.versions.get(version or "", language)
+    if earlier.has_sandbox and version != language.version_name:
         raise BadRequest(
-            f'This session began with version "{earlier.language.version_name}". '
-            "Use another name for this version."
+            f'This session began with version "{version}". Use another name for this version.'
         )
-    return earlier.language
+    return language
 
 
-async def _snapshot(
-    root: Path | None, language: Language, workspace: Workspace | None
-) -> Project | None:
-    earlier = workspace.project if workspace else None
+async def _project(root: Path | None, language: Language, snapshot: Snapshot) -> Project | None:
     limits, leftovers = language.limits, language.leftovers
-    return await in_thread(Project, root, limits, leftovers, earlier) if root else None
+    return await in_thread(Project, root, limits, leftovers, snapshot.project) if root else None
 
 
 def _seconds(request: Request, language: Language, *, builds: bool) -> float:
@@ -148,12 +145,10 @@ def _seconds(request: Request, language: Language, *, builds: bool) -> float:
     return min(request.timeout or usual, limits.max_timeout)
 
 
-def _kept_versions(needs: Needs, earlier: Earlier) -> list[str]:
+def _kept_versions(needs: Needs, language: Language, earlier: Earlier) -> list[str]:
     """A warning if a runtime that holds variables may have loaded another version of a package."""
-    if not (earlier.language and earlier.workspace):
-        return []
-    before = {**earlier.language.packages, **earlier.needs.named}
+    before = {**language.packages, **earlier.settled.needs_of(language).named}
     changed = short_list([n for n in before if needs.named.get(n, before[n]) != before[n]])
-    if changed and earlier.workspace.sandbox.state is State.PAUSED:
+    if changed and earlier.has_variables:
         return [f"If already imported, {changed} keeps its old version until a new session."]
     return []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,13 +10,14 @@ from onyx.installer import Installer
 from onyx.installer.project import Manifests, Order, Wish, commands_in
 from onyx.installer.sources import Sources
 from onyx.languages.language import Language
-from onyx.model import BadRequest, File
+from onyx.model import BadRequest, File, OnyxError
 from onyx.run.resolve.needs import Needs
+from onyx.util.background import in_thread
 from onyx.util.units import KIB, MIB, within
 from onyx.util.words import short_list
+from onyx.workspace.products import Products
 from onyx.workspace.project import Project
-from onyx.workspace.sync import session_edits
-from onyx.workspace.workspace import Workspace
+from onyx.workspace.snapshot import Snapshot
 
 _TASKS = {"make": r"(GNUm|M|m)akefile", "just": r"[Jj]ustfile"}
 
@@ -24,12 +26,22 @@ async def files_to_come(
     manifests: Manifests,
     given: Mapping[str, File],
     project: Project | None,
-    workspace: Workspace | None,
+    snapshot: Snapshot,
+    language: Language,
 ) -> dict[str, File]:
     """The files that the workspace is about to have. Of a session's, only manifests are read."""
     is_readable = re.compile(manifests.readable).fullmatch
-    edits = await session_edits(workspace, project, is_readable) if workspace else {}
-    unread = dict.fromkeys(workspace.given, File()) if workspace else {}
+
+    def read_edits() -> dict[str, File | None]:
+        products, edits = Products(snapshot.origins, language.leftovers), dict[str, File | None]()
+        for path, file in snapshot.edits(project, is_readable).items():
+            if not products.has(path, project):
+                with suppress(OnyxError):  # Its sandbox has just been lost.
+                    edits[path] = File(file.read(), file.mode, file.kind) if file else None
+        return edits
+
+    edits = await in_thread(read_edits) if snapshot.own or snapshot.base else {}
+    unread = dict.fromkeys(snapshot.origins.given, File())
     files = {**unread, **(project.files if project else {}), **edits, **given}
     return {path: file for path, file in files.items() if file and file.kind == "file"}
 

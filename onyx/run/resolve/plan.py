@@ -1,6 +1,6 @@
 """What a request comes to on this server: its toolchain, packages, limits and sandbox."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from onyx.config.schema import Settings
@@ -48,9 +48,12 @@ class Plan:
     @cached_property
     def sandbox(self) -> SandboxSpec:
         """Only a sandbox that may need the package cache gets to see it."""
+        spec = self.language.sandbox
+        if self.in_session and not self.language.executor.run_in_session:
+            spec = replace(spec, launcher=())  # Each call starts one, with that call's streams.
         if self.package_set or (self.in_session and self.takes_packages):
-            return sandbox_with(self.settings.packages, self.language.sandbox)
-        return self.language.sandbox
+            return sandbox_with(self.settings.packages, spec)
+        return spec
 
     def set_for(self, needs: Needs) -> PackageSet:
         language, declared = self.language, needs.declared

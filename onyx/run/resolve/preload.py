@@ -12,7 +12,13 @@ from onyx.util.units import GIB
 def preloaded_for(plan: Plan) -> list[SandboxSpec]:
     """The kinds of sandbox that would spare the call time, the best first."""
     language, offered = plan.language, _offered(plan.language, "usual", "others")
-    if not offered or plan.shell or plan.cases or plan.project or plan.package_set:
+    if (
+        not (offered and plan.sandbox.launcher)
+        or plan.shell
+        or plan.cases
+        or plan.project
+        or plan.package_set
+    ):
         return []
     # With more loaded than it imports, a session's later call could not have another version.
     spare = [] if plan.in_session else _offered(language, "usual")

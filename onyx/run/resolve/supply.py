@@ -1,7 +1,7 @@
 """Settles which packages a call gets, and has them and its image ready."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from onyx.backends import Backend
@@ -12,12 +12,12 @@ from onyx.packages.cache import PackageCache, sandbox_with
 from onyx.packages.package_set import PackageSet
 from onyx.run.pool import Pool
 from onyx.run.resolve.declared import wishes_of, with_orders
+from onyx.run.resolve.earlier import Earlier
 from onyx.run.resolve.needs import Needs, check_permitted, implied_packages, imports_of
 from onyx.run.resolve.plan import Plan
 from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline, Late
 from onyx.util.units import KIB
-from onyx.workspace.workspace import Workspace
 
 _RETRY_SECONDS, _MOST_SURVEYS = 300, 256
 
@@ -39,21 +39,22 @@ class Supplier:
         self,
         draft: Plan,
         files: Mapping[str, File],
-        workspace: Workspace | None,
+        earlier: Earlier,
         deadline: Deadline,
     ) -> Supplied:
         """Gets what the call names, what `files` declare and what its code imports.
 
         If a session's manifest fails, the call runs with what it had, as it may be the mending one.
         """
+        own = earlier.snapshot.own if earlier.snapshot else {}
         try:
             needs, warnings = await self._declared(draft, files, deadline)
-            needs, more = await self._with_imports(draft, needs, workspace, deadline)
+            needs, more = await self._with_imports(draft, needs, own, deadline)
         except BadRequest as error:
-            if not (workspace and draft.needs.folders):
+            if earlier.settled.version_of(draft.language) is None or not draft.needs.folders:
                 raise
             warnings = [f"It ran with the session's earlier packages. {str(error).strip()}"]
-            needs, more = await self._with_imports(draft, draft.needs, workspace, deadline)
+            needs, more = await self._with_imports(draft, draft.needs, own, deadline)
         return needs, warnings + more
 
     async def provide(self, draft: Plan, needs: Needs, deadline: Deadline) -> None:
@@ -113,11 +114,11 @@ class Supplier:
         return True, self._surveys[key]
 
     async def _with_imports(
-        self, draft: Plan, needs: Needs, workspace: Workspace | None, deadline: Deadline
+        self, draft: Plan, needs: Needs, own: Collection[str], deadline: Deadline
     ) -> Supplied:
         """Also gets what the code imports. If that fails it runs anyway, as it may not need it."""
         warnings = []
-        if implied := await implied_by(draft, needs, workspace):
+        if implied := await implied_by(draft, needs, own):
             wider, now = needs.with_implied(implied), time.monotonic()
             key = draft.set_for(wider).key, draft.other_versions
             for old in [k for k, (at, _) in self._failures.items() if now - at > _RETRY_SECONDS]:
@@ -135,19 +136,19 @@ class Supplier:
         return needs, warnings
 
 
-async def implied_by(draft: Plan, needs: Needs, workspace: Workspace | None) -> dict[str, str]:
+async def implied_by(draft: Plan, needs: Needs, own: Collection[str]) -> dict[str, str]:
+    """The packages for its imports. `own` are the paths that its session has."""
     language, files, project = draft.language, draft.input.files, draft.project
 
     def find() -> dict[str, str]:
         if not (imported := imports_of(draft.code, files, language, draft.shell)):
             return {}
-        paths = [*files, *(workspace.known if workspace else ())]
-        paths += project.files if project else ()
-        own = (name for order in needs.orders for name in order.own)
-        named = {*own, *needs.declared, *needs.named, *language.packages}
+        paths = [*files, *own, *(project.files if project else ())]
+        built = (name for order in needs.orders for name in order.own)
+        named = {*built, *needs.declared, *needs.named, *language.packages}
         return implied_packages(imported, named, paths, language, draft.settings)
 
     if not language.installer:
         return {}
-    is_quick = len(draft.code) < 4 * KIB and not (files or project or workspace)
+    is_quick = len(draft.code) < 4 * KIB and not (files or project or own)
     return find() if is_quick else await in_thread(find)  # A thread costs a millisecond.

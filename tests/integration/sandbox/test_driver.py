@@ -62,7 +62,7 @@ def test_a_step_takes_exactly_its_bytes_however_it_fails(sandbox, seed):
         async with sandbox() as box:
             for _ in range(40):
                 await shell(box, chance.choice(SABOTAGE))
-                await box.reset("", launch=True)
+                await box.tell(protocol.clear_call(""))
                 size = chance.choice([0, 1, 5000, 200_000, 3 * DISK])
                 data = COMMAND + chance.randbytes(size) + chance.choice([COMMAND, b"'"])
                 path = chance.choice(["/onyx/stdin", "/workspace/given"])

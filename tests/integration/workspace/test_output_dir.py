@@ -1,27 +1,16 @@
 import json
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support.second_engine import AS_ROOT
 from tests.support.server import onyx
 
 
 @pytest.fixture
 def saving(serve, tmp_path):
     return serve(flags=["--output-dir", tmp_path / "out"])
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    """A file system of 12 MiB."""
-    (folder := tmp_path / "disk").mkdir()
-    subprocess.run([*AS_ROOT, "mount", "-ttmpfs", "-osize=12m", "tmpfs", folder], check=True)
-    yield folder
-    subprocess.run([*AS_ROOT, "umount", "--lazy", folder], check=True)
 
 
 def named_file(reply, what):

@@ -31,7 +31,7 @@ def run_session(
     sys.excepthook = show_error
     pid, workspace = os.getpid(), os.getcwd()
     keep_descriptors_spare(False)
-    modules, streams = OwnModules(workspace, imported), Streams(min(most_descriptors(), 4096))
+    modules, streams = OwnModules(workspace, imported), Streams()
     while True:
         _, source, *args = job
         os.chdir(workspace)
@@ -76,14 +76,10 @@ def show_error(
         sys.__excepthook__(kind, error, frames)
 
 
-def most_descriptors() -> int:
-    """How many a program may have. The rest let the session go on when it has used them up."""
-    return resource.getrlimit(resource.RLIMIT_NOFILE)[1] - SPARE_DESCRIPTORS
-
-
 def keep_descriptors_spare(keep: bool) -> None:
+    """The spare ones let the session go on when a program has used up the rest."""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors() if keep else hard, hard))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard - SPARE_DESCRIPTORS if keep else hard, hard))
 
 
 def join_threads() -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import contextlib
-import fcntl
 import functools
 import io
 import os
@@ -39,19 +38,12 @@ class Open:
 
 
 class Streams:
-    def __init__(self, out_of_the_way: int) -> None:
-        """Keeps copies of stdout and stderr, from this descriptor up."""
-        self._out_of_the_way = out_of_the_way
-        self._copies = {number: self._copy(number) for number in (1, 2)}
+    def __init__(self) -> None:
         self._open = vars(builtins)["open"] = vars(io)["open"] = Open()
 
     def renew(self) -> None:
-        opened = os.open("/onyx/stdin", os.O_RDONLY)
-        if opened:
-            os.dup2(opened, 0)
-            os.close(opened)
-        os.set_inheritable(0, True)
         for number, name in enumerate(["stdin", "stdout", "stderr"]):
+            reopen(number, f"/onyx/{name}")
             mode = "w" if number else "r"
             raw: Any = io.FileIO(number, mode, closefd=False)
             raw.name = f"<{name}>"
@@ -64,18 +56,19 @@ class Streams:
             vars(sys).update({name: stream, f"__{name}__": stream})
 
     def finish(self, variables: dict[str, object]) -> None:
-        """Flushes as Python does at exit, and then puts stdout and stderr back."""
+        """Flushes as Python does at exit, and drops what threads print until the next call."""
         writers: list[Any] = [each for each in list(variables.values()) if type(each) in WRITERS]
         standard = [vars(sys).get(name) for name in ("stdout", "stderr")]
         for stream in [*standard, *writers, *self._open.standard_files]:
             with contextlib.suppress(Exception):
                 stream.flush()  # type: ignore[union-attr]
-        for number, copy in self._copies.items():
-            try:
-                os.dup2(copy, number)
-            except OSError:  # The program has closed every descriptor but the standard ones.
-                self._copies[number] = self._copy(number)
-            os.set_blocking(number, True)
+        for number in 1, 2:
+            reopen(number, os.devnull)
 
-    def _copy(self, number: int) -> int:
-        return fcntl.fcntl(number, fcntl.F_DUPFD_CLOEXEC, self._out_of_the_way)
+
+def reopen(number: int, path: str) -> None:
+    opened = os.open(path, os.O_WRONLY if number else os.O_RDONLY)
+    if opened != number:
+        os.dup2(opened, number)
+        os.close(opened)
+    os.set_inheritable(number, True)
