@@ -7,7 +7,8 @@ RUN python3 -m pip install --no-cache-dir --target /opt/server \
 
 FROM $BASE
 COPY --from=build /opt/server /opt/server
-ENV PYTHONPATH=/opt/server ONYX_CONFIG_DIR=/etc/onyx HOME=/tmp
+RUN install -d -o 10001 -g 10001 -m 700 /var/lib/onyx
+ENV PYTHONPATH=/opt/server ONYX_CONFIG_DIR=/etc/onyx ONYX_STATE_DIR=/var/lib/onyx HOME=/tmp
 USER 10001:10001
 EXPOSE 8000
 ENTRYPOINT ["python3", "-P", "-m", "onyx"]

@@ -16,6 +16,7 @@ services:
       - /var/run/docker.sock:/var/run/docker.sock
       - ./images.toml:/etc/onyx/images.toml:ro
       - /tmp # Packages pass through here, and are too large for memory.
+      - state:/var/lib/onyx # Kept sessions.
     group_add:
       - "${DOCKER_GID:?set DOCKER_GID to the group of the Docker socket}"
     read_only: true
@@ -23,3 +24,5 @@ services:
     security_opt: [no-new-privileges]
     stop_grace_period: 160s
     restart: unless-stopped
+volumes:
+  state:

@@ -13,12 +13,12 @@ import docker
 import psutil
 
 from onyx.languages.catalog import Catalog
-from scripts import fetching, real_work
+from scripts import fetching, real_work, sessions
 from scripts.chart import draw
 from scripts.client import onyx_client, onyx_over_http, peak_memory, server_process
 from scripts.workloads import WORKLOADS, Way, bare, docker_run, numbers, through
 
-PARTS = ["real", "one-line", "packages", "footprint"]
+PARTS = ["real", "one-line", "packages", "sessions", "footprint"]
 
 
 async def sample(way: Way, name: str, pause: float) -> float:
@@ -144,6 +144,12 @@ async def packages(options: argparse.Namespace) -> None:
     print(f"A set of 500 MB adds {await fetching.growth_for_a_large_set():.0f} MB to the server.")
 
 
+async def in_sessions(options: argparse.Namespace) -> None:
+    header("a workspace, ms", "no change, keep = 0", "no change", "one change", "in another image")
+    async for workspace, medians in sessions.rows(options.rounds):
+        row(workspace, *(f"{each:.0f}" for each in medians))
+
+
 async def footprint(directory: Path, warm: list[str]) -> None:
     (directory / "images.toml").write_text(f"[pool]\nwarm = {warm}")
     async with onyx_client(ONYX_CONFIG_DIR=str(directory)) as client:
@@ -198,6 +204,8 @@ async def main(options: argparse.Namespace, directory: Path) -> None:
         await one_line(options, directory)
     if "packages" in options.parts:
         await packages(options)
+    if "sessions" in options.parts:
+        await in_sessions(options)
     if "footprint" in options.parts:
         await start_up(options)
         await growth()

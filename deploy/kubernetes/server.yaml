@@ -43,9 +43,11 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/onyx}
             - {name: tmp, mountPath: /tmp}
+            - {name: state, mountPath: /var/lib/onyx}
       volumes:
         - {name: config, configMap: {name: onyx}}
         - {name: tmp, emptyDir: {sizeLimit: 16Mi}}
+        - {name: state, emptyDir: {sizeLimit: 6Gi}} # Kept sessions: `store`, and room for a save.
 ---
 apiVersion: v1
 kind: Service

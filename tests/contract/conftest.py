@@ -68,9 +68,12 @@ def pytest_collection_modifyitems(config, items):
 
 
 def is_sampled(item):
-    """All of the suite runs warm. Of the other modes, `-m "not slow"` keeps a sample."""
+    """Nearly all of the suite runs warm. Of the other modes, `-m "not slow"` keeps a sample."""
+    if "full_disk" in item.name:  # Each saves half a GB.
+        return mode_of(item) == "warm" and call_of(item)["language"] == "python"
     topic = item.callspec.params.get("case", {}).get("topic")
-    sampled = topic in ("everyday", "failures", "sessions") and not fetches(item)
+    sampled = topic in ("everyday", "failures", "sessions", "terminal") and not fetches(item)
+    sampled &= "full_workspace" not in item.name
     if mode_of(item) == "gvisor":
         light = call_of(item).get("language") in ("python", "bash")
         return sampled and light and "long_output" not in item.name

@@ -17,7 +17,8 @@ def run(server):
 def test_modes_links_folders_times_and_deletions_follow_the_name(run):
     made = r"""
         mkdir -p empty locked was/folder; echo 1 >secret; echo 2 >locked/in; echo 3 >was/file
-        echo 4 >$'odd\n\xff name'; echo 5 >gone; ln -s /etc/passwd link; head -c 9M /dev/urandom >big
+        echo 4 >$'odd\n\xff name'; echo 5 >gone; ln -s /etc/passwd link
+        head -c 9M /dev/urandom >big
         chmod 600 secret; chmod 555 locked; chmod 777 empty; touch -d @1000000000.5 secret
     """
     look = f"{LISTING}; stat -c %.1Y secret; md5sum big locked/in"
@@ -134,7 +135,7 @@ def test_a_server_in_a_runtime_answers_a_script(run):
     run(
         "node",
         "require('http').createServer((_, r) => r.end(console.log(1) ?? 'a')).listen(8019).unref()",
-    )  # noqa: E501
+    )
     get = "node -e \"fetch('http://127.0.0.1:8019').then((r) => r.text()).then(console.log)\""
     assert run("node", get, shell=True).stdout == "a\n"
     elsewhere = run("node", "sleep 99 &", shell=True).warnings[0].partition("(")[2]

@@ -37,7 +37,8 @@ class Web(Process):
     def __init__(self, directory, config, env, flags):
         directory.mkdir(exist_ok=True)
         (directory / "images.toml").write_text(without_burst(config))
-        self.env = {**os.environ, "ONYX_TOKEN": "", "ONYX_CONFIG_DIR": str(directory), **env}
+        own = {"ONYX_CONFIG_DIR": str(directory), "ONYX_STATE_DIR": str(directory / "state")}
+        self.env = {**os.environ, "ONYX_TOKEN": "", **own, **env}
         self._log, self._threads = directory / "log", ThreadPoolExecutor(16)
         with self._log.open("w") as log:
             command = [*ONYX, "--http", "127.0.0.1:0", *map(str, flags)]

@@ -22,7 +22,7 @@ def result_of(program: Program, verdict: Verdict, catalog: Catalog) -> Result:
         errors=f"{shown['compile_output']}\n{shown['stderr']}{first_failed}",
         stdout=shown["stdout"],
         ran=verdict.runs is not None,
-        resumed=lease.session_state == "resumed",
+        resumed=lease.session_state == "resumed" or bool(lease.news),
         paths=lease.workspace.known,
         missed=program.missed,
     )

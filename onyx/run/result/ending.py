@@ -23,6 +23,7 @@ class Ending:
     stdout: str = ""
     ran: bool = True
     resumed: bool = False
+    """Whether its session has had earlier calls."""
     paths: Collection[str] = ()
     """The workspace's files."""
     missed: Sequence[str] = ()

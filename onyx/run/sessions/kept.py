@@ -35,7 +35,7 @@ class Kept:
         self._forget()
         try:
             if not (held := self._store.claim(*self._key)):
-                return Found()
+                return Found(is_taken=self._store.is_taken(*self._key))
             self._stored, found = restore(held)
         except (OSError, OnyxError, ValueError, RecursionError) as error:
             cause = cause_of(error) if isinstance(error, OSError) else "it is damaged"

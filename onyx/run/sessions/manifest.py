@@ -32,21 +32,19 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Packages:
-    """One installer's. What the folders declare is read from them again."""
+    """One installer's. The earlier scripts are left out, since they may hold secrets."""
 
     named: dict[str, str]
     folders: dict[str, Folder]
     has_program: bool
-    scripts: str = field(compare=False)
-    """They choose the tools to fetch. Every script is new, which is no reason to write."""
 
     @classmethod
     def of(cls, needs: Needs) -> Self:
-        return cls(dict(needs.named), dict(needs.folders), needs.has_program, needs.scripts)
+        return cls(dict(needs.named), dict(needs.folders), needs.has_program)
 
     @property
     def needs(self) -> Needs:
-        return Needs(self.named, self.folders, (), self.scripts, self.has_program)
+        return Needs(self.named, self.folders, has_program=self.has_program)
 
 
 @dataclass(frozen=True)

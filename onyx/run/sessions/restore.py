@@ -24,6 +24,8 @@ class Found:
     settled: Settled = field(default_factory=Settled)
     account: str = ""
     """What is back and from when, and what is not."""
+    is_taken: bool = False
+    """Whether nothing is back because another server has the session."""
 
 
 def restore(held: Held) -> tuple[Manifest, Found]:

@@ -17,6 +17,8 @@ from onyx.workspace.output_dir import OutputFolder
 from onyx.workspace.outputs import Outputs
 from onyx.workspace.snapshot import Snapshot, take_snapshot
 
+_TAKEN = "Another running Onyx server has a session of this name, so this is a separate one."
+
 
 class Session:
     def __init__(self, idle: float, kept: Kept | None) -> None:
@@ -61,11 +63,11 @@ class Session:
                 self._expiry = asyncio.get_running_loop().call_later(self._idle, self.end, why)
 
     async def earlier(self, language: Language) -> Earlier:
-        snapshot, computer = await self.recover(), self.computer
+        snapshot, computer = await self.recover(may_load=True), self.computer
         has_sandbox = computer.has_toolchain(language)
         return Earlier(self._settled, snapshot, has_sandbox, computer.has_variables(language))
 
-    async def recover(self) -> Snapshot | None:
+    async def recover(self, *, may_load: bool = False) -> Snapshot | None:
         """Takes in the loss of any sandbox. Returns the latest files, which may be from disk."""
         computer = self.computer
         if computer.current and self._is_snapshot_stale:
@@ -73,13 +75,16 @@ class Session:
                 await self._take_snapshot()
         if computer.current and not computer.current.sandbox.alive:
             self.end(computer.current.why_lost)
+            may_load = True
         for place in computer.remove_lost():
             names = short_list(list(place.languages))
             loss = f"The variables, processes and /tmp of {names} were lost: {place.why_lost}."
             self._losses |= dict.fromkeys(place.languages, loss)
-        if self._kept and not (computer.current or self._snapshot):
+        if self._kept and may_load and not (computer.current or self._snapshot):
             found = await in_thread(self._kept.load)
             self._snapshot, self._what_is_back = found.snapshot, found.account
+            if found.is_taken and _TAKEN not in self.news:
+                self.news.append(_TAKEN)
             if not self._settled.versions:
                 self._settled = found.settled
         return self._snapshot

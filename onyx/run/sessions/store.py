@@ -56,6 +56,13 @@ class Store:
                     return held
         return None
 
+    def is_taken(self, caller: str | None, name: str) -> bool:
+        """Whether another running server has a session of this name."""
+        if not (folders := list(self.root.glob(f"{self._key(caller, name)}*"))):
+            return False
+        with self._locked():
+            return any(map(self._is_anothers, folders))
+
     def create(self, caller: str | None, name: str) -> Path:
         with self._locked():
             folder = Path(tempfile.mkdtemp(prefix=self._key(caller, name), dir=self.root))

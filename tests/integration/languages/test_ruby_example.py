@@ -39,6 +39,7 @@ def start(volume, index, serve, tmp_path):
 
 
 @pytest.mark.parametrize("installed", [False, True], ids=["copied", "entry point"])
+@pytest.mark.slow
 def test_it_runs_with_gems(start, installed):
     server = start(installed=installed)
     assert "ruby (ruby 3.3): takes gems" in server.tools[0]["description"]

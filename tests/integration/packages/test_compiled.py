@@ -110,6 +110,7 @@ def test_go_follows_no_replacement_and_fetches_no_toolchain(start, index):
     ],
     ids=["rust", "java", "go"],
 )
+@pytest.mark.slow
 def test_a_mirror_with_its_own_certificate_and_a_login(start, tmp_path, language, package, code):
     mirror = Index(tmp_path / "mirror.pem")
     for publish in mirror.crate, mirror.jar, mirror.go:

@@ -56,6 +56,7 @@ def test_pip_and_uv_keep_to_the_lock_and_its_hashes(start, index):
     assert "expected hash" in run(server, "python", "true", files).text
 
 
+@pytest.mark.slow
 def test_a_lock_may_name_the_operators_mirror_or_another(start, index, tmp_path):
     (tmp_path / "pyproject.toml").write_text(
         own
@@ -89,6 +90,7 @@ def test_a_dependency_on_a_repository_is_named_and_the_rest_is_fetched(start):
 
 
 @pytest.mark.online
+@pytest.mark.slow
 def test_setup_py_says_what_it_needs_with_no_registry_and_a_tag_gives_the_version(
     start, index, put, tmp_path
 ):
@@ -128,6 +130,7 @@ setuptools.setup(name="app", version=version, py_modules=[], install_requires=op
     ids=["poetry", "tox"],
 )
 @pytest.mark.online
+@pytest.mark.slow
 def test_a_tool_that_the_image_lacks_comes_with_the_set(serve, files, code):
     server = serve("[limits]\nwait = 45")
     reply = server.finish(run(server, "python", code, files))
@@ -270,6 +273,7 @@ def test_an_import_leaves_a_projects_version_alone_and_a_named_one_reaches_its_m
 
 @pytest.mark.online
 @pytest.mark.parametrize("manager", ["pnpm", "yarn-1", "yarn-4"])
+@pytest.mark.slow
 def test_a_program_finds_a_members_packages_and_a_local_one(start, index, manager):
     package = MANAGERS[manager][0]
     index.borrow(package.replace("yarn@4", "@yarnpkg/cli-dist@4"))
@@ -307,6 +311,7 @@ def test_a_tree_too_large_to_copy_is_linked(start, index):
 
 
 @pytest.mark.online
+@pytest.mark.slow
 def test_vitest_checks_types(serve):
     tools = {"vitest": "4.0.17", "typescript": "5.9.3"}
     options = {"module": "preserve", "skipLibCheck": True, "strict": True}
@@ -376,6 +381,7 @@ def test_go_has_cgo_and_the_race_detector(server):
 
 
 @pytest.mark.online
+@pytest.mark.slow
 def test_maven_has_its_plugins_and_its_test_provider(serve):
     junit = "<groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId><version>5.11.4</version>"
     files = {

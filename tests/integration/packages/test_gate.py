@@ -170,6 +170,7 @@ def cut_short(handler):
     ],
     ids=["cut", "failing", "hanging-up", "slow"],
 )
+@pytest.mark.slow
 def test_a_faulty_registry_is_named_and_leaves_no_broken_set(start, index, fault):
     server, path = start(), "/alpha-1.0-py3-none-any.whl"
     wheel, index.pages[path] = index.pages[path], fault

@@ -14,6 +14,7 @@ from tests.support.server import eventually, onyx
 from tests.support.trees import apply, tree
 
 NO_POOL = "[pool]\nsize = 0\n"
+NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent"}  # The doctor then stops after the store.
 
 
 @pytest.fixture
@@ -94,7 +95,8 @@ def test_two_servers_never_share_a_session(start):
     first, second = start("idle = 0.1"), start()
     first.run("bash", "echo first >a", session="s")
     eventually(lambda: not first.containers())
-    assert second.run("bash", "ls; echo second >a", session="s").stdout == "main.sh\n"
+    reply = second.run("bash", "ls; echo second >a", session="s")
+    assert (reply.stdout, "Another running Onyx server" in reply.text) == ("main.sh\n", True)
     reply = first.run("bash", "cat a", session="s")
     assert (reply.stdout, reply.session) == ("first\n", "new")
     assert "idle for 0.1 s. Its files are back" in reply.warnings[0]
@@ -167,7 +169,8 @@ def test_a_store_that_cannot_be_written_is_named(start, tmp_path):
     assert reply.stdout == "42\n"
     assert reply.warnings == ["These changes will not outlast the sandbox (Not a directory): a."]
     assert (
-        "cannot be written" in onyx("doctor", "bash", env={"ONYX_STATE_DIR": str(blocked)}).stdout
+        "cannot be written"
+        in onyx("doctor", "bash", env={"ONYX_STATE_DIR": str(blocked)} | NO_ENGINE).stdout
     )
 
 
@@ -210,7 +213,7 @@ def test_the_oldest_make_room_and_the_expired_are_pruned(start, state):
         os.utime(session / "manifest.json", (long_ago, long_ago))
     start()
     eventually(lambda: len(sessions(state)) == 2)
-    assert "2 kept in" in onyx("doctor", "bash", env=env).stdout
+    assert "2 kept in" in onyx("doctor", "bash", env=env | NO_ENGINE).stdout
     assert "Removed" in onyx("prune", "--sessions", env=env).stdout
     assert sessions(state) == []
 

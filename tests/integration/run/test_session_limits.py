@@ -1,5 +1,10 @@
+import asyncio
+
 import pytest
 
+from onyx.api.service import Service
+from onyx.backends import Capacity
+from onyx.run.request import Request
 from tests.support.containers import spares, watch
 from tests.support.server import eventually
 
@@ -15,6 +20,31 @@ def test_the_oldest_session_makes_room_and_is_told(serve):
     reply = server.run("bash", "true", session="b")
     assert reply.session == "new"
     assert "oldest" in reply.warnings[0]
+
+
+def test_the_longest_idle_session_gives_way_when_a_call_needs_the_memory(catalog, monkeypatch):
+    async def states():
+        async with Service(catalog, is_library=True) as service:
+
+            async def run(code, session=None):
+                with service.start(Request("python", code, session=session)) as started:
+                    return await started.result()
+
+            for name in "ab":
+                await run("held = b'x' * 150 * 2**20; open('file', 'w').close()", name)
+            spare = service.scheduler.memory_to_spare
+            with monkeypatch.context() as patch:  # A call's 2 GiB leave them 256 MiB.
+                small = Capacity(cpus=2, memory=2.5 * 2**30)
+                patch.setattr(service.scheduler, "memory_to_spare", lambda _: spare(small))
+                await run("1")
+            return [await run("open('file'); 'held' in dir()", name) for name in "ab"]
+
+    first, second = asyncio.run(states())
+    assert (first.value, first.session, second.value, second.session) == (
+        *("False", "new"),
+        *("True", "resumed"),
+    )
+    assert "memory was needed" in first.warnings[0]
 
 
 def test_a_session_expires(serve):

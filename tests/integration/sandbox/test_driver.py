@@ -85,7 +85,7 @@ def test_a_step_takes_exactly_its_bytes_however_it_fails(sandbox, seed):
 def test_bytes_that_no_step_takes_are_not_commands(sandbox):
     async def overrun():
         async with sandbox() as box:
-            await box._driver.send(protocol.Command("", [COMMAND + b"true >/tmp/evaluated; '"]))
+            await box.driver.send(protocol.Command("", [COMMAND + b"true >/tmp/evaluated; '"]))
             return await shell(box, "ls /tmp; echo alive")
 
     assert asyncio.run(overrun()) == "alive\n"
@@ -95,7 +95,7 @@ def test_a_sandbox_ends_by_itself_when_its_host_stays_silent(sandbox):
     async def fall_silent():
         async with sandbox() as box, asyncio.timeout(30):
             spin = protocol.start(["sh", "-c", "while :; do :; done"])
-            await box._driver.send(protocol.Command("linger=1"), protocol.deadline(1), spin)
+            await box.driver.send(protocol.Command("linger=1"), protocol.deadline(1), spin)
             while box.alive:
                 await asyncio.sleep(0.1)
             return box.alive

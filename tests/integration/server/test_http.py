@@ -176,6 +176,16 @@ def test_callers_are_apart_audited_and_counted(start, tmp_path):
     assert start("host_files = true", flags=flags).run(ONE, "bash", "echo >a").files[0]["saved_to"]
 
 
+def test_a_kept_session_is_its_callers(start, tmp_path):
+    env = {"ONYX_STATE_DIR": str(tmp_path / "state")}
+    first = start(env=env)
+    first.run(ONE, "bash", "echo 42 >a", session="s")
+    first.close()
+    second = start(env=env)
+    assert second.run(TWO, "bash", "ls", session="s").stdout == "main.sh\n"
+    assert second.run(ONE, "bash", "cat a", session="s").stdout == "42\n"
+
+
 def test_one_callers_flood_does_not_starve_another(start, engine):
     server = start("running = 1\nwaiting = 3\n[engine]\nconcurrency = 1")
     server.begin(ONE, "bash", HOLD)

@@ -42,18 +42,18 @@ def test_the_scanner_holds_back_little(data):
     assert len(scanner.rest()) < 200
 
 
-@given(pieces(b"-rw-r--r-- 12 1:2.3 /", b"\\", b"/workspace/", b"../", b"/", b"a", b"\n"))
+@given(pieces(b"-rw-r--r-- 644 12 1:2.3 4.5 /", b"\\", b"/workspace/", b"../", b"/", b"a", b"\n"))
 def test_a_listing_never_yields_a_path_that_climbs(listing):
     for path in parse_listing(listing).files:
         assert path.startswith("/")
         assert not {"", ".", ".."} & set(path[1:].split("/"))
 
 
-@given(st.sets(pieces(b"\n-rw-r--r-- 1 1:2.3 ", b"/workspace", b"\n", b"a")))
+@given(st.sets(pieces(b"\n-rw-r--r-- 644 1 1:2.3 4.5 ", b"/workspace", b"\n", b"a")))
 def test_no_name_can_forge_or_hide_an_entry(names):
     names = {name.replace(b"\0", b"0") for name in names}
     names = {name for name in names if not {b"", b".", b".."} & {*name.split(b"/")}}
-    listing = b"".join(b"-rw-r--r-- 7 1:2.3 //workspace/%s\n" % name for name in names)
+    listing = b"".join(b"-rw-r--r-- 644 7 1:2.3 4.5 //workspace/%s\n" % name for name in names)
     found = parse_listing(listing).files.values()
     assert {(each.path.encode(errors="surrogateescape"), each.size) for each in found} == {
         (b"/workspace/" + name, 7) for name in names
