@@ -144,9 +144,9 @@ async def packages(options: argparse.Namespace) -> None:
     print(f"A set of 500 MB adds {await fetching.growth_for_a_large_set():.0f} MB to the server.")
 
 
-async def in_sessions(options: argparse.Namespace) -> None:
+async def in_sessions(options: argparse.Namespace, directory: Path) -> None:
     header("a workspace, ms", "no change, keep = 0", "no change", "one change", "in another image")
-    async for workspace, medians in sessions.rows(options.rounds):
+    async for workspace, medians in sessions.rows(options.rounds, directory):
         row(workspace, *(f"{each:.0f}" for each in medians))
 
 
@@ -205,7 +205,7 @@ async def main(options: argparse.Namespace, directory: Path) -> None:
     if "packages" in options.parts:
         await packages(options)
     if "sessions" in options.parts:
-        await in_sessions(options)
+        await in_sessions(options, directory)
     if "footprint" in options.parts:
         await start_up(options)
         await growth()

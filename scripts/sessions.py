@@ -1,7 +1,6 @@
 """What a session's saving and carrying cost, by the size of its workspace."""
 
 import statistics
-import tempfile
 import time
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -28,26 +27,25 @@ async def timed(client: Client[Any], session: str, language: str, code: str) -> 
     return (time.perf_counter() - began) * 1000
 
 
-async def rows(rounds: int) -> AsyncIterator[tuple[str, list[float]]]:
+async def rows(rounds: int, scratch: Path) -> AsyncIterator[tuple[str, list[float]]]:
     """Medians, in ms: no change with no store and with one, a change, and that in another image."""
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "images.toml").write_text("[sessions]\nkeep = 0")
-        async with (
-            onyx_client(ONYX_CONFIG_DIR=scratch) as unsaved,
-            onyx_client(ONYX_STATE_DIR=scratch) as saved,
-        ):
-            for name, fill in WORKSPACES.items():
-                for client in unsaved, saved:
-                    await timed(client, name, "bash", fill)
-                calls = [
-                    (unsaved, "bash", "true"),
-                    (saved, "bash", "true"),
-                    (saved, "bash", _CHANGE),
-                    (saved, "node", _CHANGE),
-                    (saved, "bash", "true"),  # Back again, for the next round.
-                ]
-                samples = [
-                    [await timed(client, name, language, code) for client, language, code in calls]
-                    for _ in range(3 + rounds)
-                ]
-                yield name, [statistics.median(each) for each in zip(*samples[3:], strict=True)][:4]
+    (scratch / "images.toml").write_text("[sessions]\nkeep = 0")
+    async with (
+        onyx_client(ONYX_CONFIG_DIR=str(scratch)) as unsaved,
+        onyx_client(ONYX_STATE_DIR=str(scratch)) as saved,
+    ):
+        for name, fill in WORKSPACES.items():
+            for client in unsaved, saved:
+                await timed(client, name, "bash", fill)
+            calls = [
+                (unsaved, "bash", "true"),
+                (saved, "bash", "true"),
+                (saved, "bash", _CHANGE),
+                (saved, "node", _CHANGE),
+                (saved, "bash", "true"),  # Back again, for the next round.
+            ]
+            samples = [
+                [await timed(client, name, language, code) for client, language, code in calls]
+                for _ in range(3 + rounds)
+            ]
+            yield name, [statistics.median(each) for each in zip(*samples[3:], strict=True)][:4]

@@ -9,12 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from onyx.model import File, OnyxError, StoredFile, Unavailable
-from onyx.run.sessions.manifest import Entry, Manifest
-from onyx.util.units import KIB, MIB
+from onyx.run.sessions.manifest import Entry, name_for
+from onyx.util.units import MIB
 from onyx.util.words import cause_of
-
-BLOCK = 4 * KIB
-"""What a disk may spend on a file beyond its size."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,16 +27,6 @@ class KeptFile(StoredFile):
                     yield block
         except OSError as error:
             raise Unavailable(f"A kept file cannot be read: {cause_of(error)}.") from None
-
-
-def name_for(path: str, entry: Entry) -> str:
-    """The path is part of it, since two different files can be made to have one MD5."""
-    return hashlib.sha256(f"{entry.content} {path}".encode(errors="surrogatepass")).hexdigest()[:32]
-
-
-def sizes_of(manifest: Manifest) -> dict[str, int]:
-    """The room that each of its contents takes, by name."""
-    return {name_for(path, entry): entry.size + BLOCK for path, entry in manifest.with_content()}
 
 
 class Contents:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from onyx.model import File, OnyxError
 from onyx.run.resolve.earlier import Settled
-from onyx.run.sessions.contents import BLOCK, Contents, name_for, private, sizes_of
-from onyx.run.sessions.manifest import Entry, Manifest
+from onyx.run.sessions.contents import Contents, private
+from onyx.run.sessions.manifest import BLOCK, Entry, Manifest, name_for
 from onyx.run.sessions.restore import MOST_NAMED, Found, restore
 from onyx.run.sessions.store import MANIFEST, Store
 from onyx.util.units import MIB, show_size, smallest_first
@@ -51,7 +51,7 @@ class Kept:
         if self._folder and not os.path.exists(self._folder):  # noqa: PTH110  # It was pruned.
             self._forget()
         wanted, files = _manifest(snapshot)
-        wanted = wanted.with_settled(settled).but_for(set(snapshot.unseen), self._stored)
+        wanted = wanted.with_settled(settled).but_for(snapshot.unseen, self._stored)
         causes = {}
         try:
             if self._folder or wanted.is_worth_keeping:
@@ -82,8 +82,9 @@ class Kept:
         if wanted == self._stored and self._folder and self._renew(wanted.settled):
             return {}
         folder = self._folder = self._folder or self._store.create(*self._key)
-        contents, held, needed = Contents(folder), sizes_of(self._stored), sizes_of(wanted)
-        overhead = len(wanted.encode()) + 4 * BLOCK
+        contents, held, needed = Contents(folder), self._stored.sizes, wanted.sizes
+        text = wanted.encode()
+        overhead = len(text) + 4 * BLOCK
         missing = smallest_first({name: files[name] for name in needed.keys() - held.keys()})
         # If all fits, what it replaces can be counted as gone.
         staying = sum(size for name, size in held.items() if name in needed)
@@ -94,12 +95,14 @@ class Kept:
         self._store.reserve(folder, staying + overhead + sum(needed[name] for name in fitting))
         try:
             causes = _by_path(failed | contents.add(batched(fitting)), wanted, self._stored)
-            unsaved = [*wanted.unsaved, *causes]
-            kept = replace(wanted.but_for(set(causes), self._stored), unsaved=unsaved)
-            _replace(folder / MANIFEST, kept.encode())
-            self._stored = kept
+            if causes:
+                unsaved = [*wanted.unsaved, *causes]
+                wanted = replace(wanted.but_for(causes, self._stored), unsaved=unsaved)
+                text = wanted.encode()
+            _replace(folder / MANIFEST, text)
+            self._stored = wanted
         finally:
-            sizes = sizes_of(self._stored)
+            sizes = self._stored.sizes
             contents.remove((held.keys() | missing.keys()) - sizes.keys())
             self._store.note_size(folder, sum(sizes.values()) + overhead)
         return causes

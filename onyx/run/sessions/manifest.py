@@ -1,19 +1,24 @@
 """What a kept session consists of. Its names and shapes are a stored format."""
 
+import hashlib
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Annotated, Literal, NamedTuple, Self, TypeVar
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, fields, replace
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import Field, TypeAdapter
 
 from onyx.model import File
 from onyx.run.resolve.earlier import Settled
 from onyx.run.resolve.needs import Folder, Needs
+from onyx.util.units import KIB
 from onyx.workspace.products import Origins
 
 T = TypeVar("T")
+
+BLOCK = 4 * KIB
+"""What a disk may spend on a file beyond its size."""
 
 
 class Entry(NamedTuple):
@@ -28,6 +33,14 @@ class Entry(NamedTuple):
     def of(cls, file: File) -> Self:
         content = file.digest if file.kind == "file" else file.link
         return cls(file.kind, file.mode, file.size, content, file.modified)
+
+
+def name_for(path: str, entry: Entry) -> str:
+    """Its content's name on disk.
+
+    The path is part of it, since two different files can be made to have one MD5.
+    """
+    return hashlib.sha256(f"{entry.content} {path}".encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -67,10 +80,17 @@ class Manifest:
         return _adapter().validate_python(json.loads(text))
 
     def encode(self) -> bytes:
-        def plain(value: object) -> object:
-            return sorted(value) if isinstance(value, set | frozenset) else vars(value)
+        def plain(value: Any) -> object:
+            if isinstance(value, set | frozenset):
+                return sorted(value)
+            return {each.name: getattr(value, each.name) for each in fields(value)}
 
         return json.dumps(self, default=plain, separators=(",", ":")).encode()
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """The room that each of its contents takes, by its name on disk."""
+        return {name_for(path, entry): entry.size + BLOCK for path, entry in self.with_content()}
 
     @property
     def is_worth_keeping(self) -> bool:
@@ -93,7 +113,7 @@ class Manifest:
             if entry and entry.size:
                 yield path, entry
 
-    def but_for(self, paths: set[str], other: "Manifest") -> Self:
+    def but_for(self, paths: Collection[str], other: "Manifest") -> Self:
         """The same, with these paths as the other has them."""
 
         def mixed(ours: dict[str, T], theirs: dict[str, T]) -> dict[str, T]:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from onyx.model import File
 from onyx.run.resolve.earlier import Settled
-from onyx.run.sessions.contents import Contents, sizes_of
+from onyx.run.sessions.contents import Contents
 from onyx.run.sessions.manifest import Entry, Manifest
 from onyx.run.sessions.store import MANIFEST, Held
 from onyx.util.units import show_size
@@ -39,7 +39,7 @@ def restore(held: Held) -> tuple[Manifest, Found]:
     folders = folders_holding(manifest.own).union(manifest.own)
     damaged |= {path for path in manifest.own if f"{path}/" in folders}
     whole = manifest.but_for(damaged, Manifest())
-    contents.keep_only(sizes_of(manifest))
+    contents.keep_only(manifest.sizes)
     account = _account(whole, held.used_at, damaged)
     return whole, Found(_snapshot(whole, contents), manifest.settled, account)
 

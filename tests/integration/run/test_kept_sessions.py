@@ -168,10 +168,8 @@ def test_a_store_that_cannot_be_written_is_named(start, tmp_path):
     reply = start(folder=blocked).run("bash", "echo 1 >a; echo 42", session="s")
     assert reply.stdout == "42\n"
     assert reply.warnings == ["These changes will not outlast the sandbox (Not a directory): a."]
-    assert (
-        "cannot be written"
-        in onyx("doctor", "bash", env={"ONYX_STATE_DIR": str(blocked)} | NO_ENGINE).stdout
-    )
+    found = onyx("doctor", env={"ONYX_STATE_DIR": str(blocked)} | NO_ENGINE)
+    assert "cannot be written" in found.stdout
 
 
 def test_damage_is_named_and_the_rest_comes_back(start, state):
