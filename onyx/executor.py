@@ -13,7 +13,7 @@ command -v bash >/dev/null && onyx_shell=bash || onyx_shell=sh
 if [ -f /onyx/out/in-project ] && $onyx_shell -n "$1"; then
   sed -i '1s|^|rm -f "$0" /onyx/out/in-project; |' "$1"
 fi 2>/dev/null
-[ $onyx_shell = sh ] || [ ! -f /onyx/terminal.bash ] || set -- /onyx/terminal.bash "$@"
+[ ! -f /onyx/terminal.bash ] || export BASH_ENV=/onyx/terminal.bash
 exec $onyx_shell "$@"
 """
 SHELL = ("sh", "-c", _START, "sh")

@@ -18,6 +18,11 @@ from onyx.util.units import KIB, MIB
 _HEAD = re.compile(r"^(\d{0,19}) (\d{0,9})$", re.MULTILINE)
 _STAT = re.compile(r"^(\d{1,9}) \(.*\) (\w) (\d{1,9}) \d+ (\d+) ", re.MULTILINE)
 _COMMAND = re.compile(r"\n?==> /proc/(\d{1,9})/cmdline <==\n")
+_OPEN = re.compile(r"/proc/(\d{1,9})/fd/(\d+) (.*)", re.DOTALL)
+_FIND_OPEN = r"""
+find /proc/[0-9]*/fd -lname "$1/*" -printf '%p %l\0'
+grep -ls ^lock: /proc/[0-9]*/fdinfo/*
+"""
 _LOOKS, _COMMAND_BYTES = 5, 100
 
 
@@ -54,6 +59,21 @@ async def commands_of(sandbox: Sandbox, processes: Sequence[int]) -> dict[int, s
         int(number): " ".join(re.sub(r"[\x00-\x1f]", " ", command[:_COMMAND_BYTES]).split())
         for number, command in islice(zip(parts[::2], parts[1::2], strict=True), len(processes))
     }
+
+
+async def open_files(sandbox: Sandbox) -> dict[str, set[int]]:
+    """The workspace's open files by relative path, each with the processes that have locked it."""
+    root, said = sandbox.spec.container.workdir, bytearray()
+    command = protocol.helper("sh", "-c", _FIND_OPEN, "sh", root)
+    await sandbox.run_helper(command, Output(said.extend, ignore, 16 * MIB))
+    *descriptors, rest = said.decode(errors="surrogateescape").split("\0")
+    locked, found = set(rest.split()), dict[str, set[int]]()
+    for match in filter(None, map(_OPEN.fullmatch, descriptors)):
+        process, number, path = match.groups()
+        lockers = found.setdefault(path.removeprefix(f"{root}/"), set())
+        if f"/proc/{process}/fdinfo/{number}" in locked:
+            lockers.add(int(process))
+    return found
 
 
 async def _listing(sandbox: Sandbox) -> str:

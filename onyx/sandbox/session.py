@@ -3,14 +3,14 @@
 session.sh is the driver's side of this.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
 from onyx.backends import STDERR, STDOUT
-from onyx.model import SandboxLost
+from onyx.model import File, SandboxLost
 from onyx.sandbox import protocol
 from onyx.sandbox.connection import Output, Sink
 from onyx.sandbox.processes import commands_of, freeze
@@ -53,9 +53,7 @@ class SessionRunner:
     async def take_over(cls, sandbox: Sandbox, language: str) -> Self:
         """For a fresh sandbox, in which this language's launcher may be waiting."""
         runner = cls(sandbox)
-        await sandbox.tell(
-            protocol.write_text(_TERMINAL, read_script(__package__, "terminal.bash"))
-        )
+        await sandbox.write({_TERMINAL: File(read_script(__package__, "terminal.bash").encode())})
         await runner._freeze(language)
         return runner
 
@@ -107,6 +105,15 @@ class SessionRunner:
         self.left_running = [f"{n} ({command})" for n, command in commands.items() if command]
         if more := tops[_MOST_NAMED:]:
             self.left_running.append(f"{len(more):,} more")
+        return self._take_losses()
+
+    async def kill(self, processes: Collection[int]) -> set[str]:
+        """Ends them between calls. Returns the languages whose variables went with them."""
+        await self.sandbox.driver.send(*map(protocol.kill, processes))
+        await self._freeze()
+        return self._take_losses()
+
+    def _take_losses(self) -> set[str]:
         lost = self.with_variables - self._launchers.keys()
         self.with_variables -= lost
         return lost

@@ -1,11 +1,13 @@
 """A workspace apart from its sandbox, so that it can be kept, and laid out in another."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from onyx.model import FOLDER, File, link_to
 from onyx.sandbox.files import make_writable
+from onyx.sandbox.processes import open_files
 from onyx.util.background import in_thread
 from onyx.util.units import smallest_first, within
 from onyx.workspace.history import History, version_of
@@ -50,10 +52,13 @@ async def take_snapshot(workspace: Workspace, last: Snapshot | None) -> Snapshot
     return await in_thread(_snapshot, workspace, last, asyncio.get_running_loop())
 
 
-async def lay_out(snapshot: Snapshot, workspace: Workspace, now: Project | None) -> None:
+async def lay_out(
+    snapshot: Snapshot, workspace: Workspace, now: Project | None
+) -> dict[str, set[int]]:
     """Makes the workspace the same as the snapshot, by sending what differs.
 
-    Its project is then the snapshot's, and has yet to follow the host to `now`.
+    Its project is then the snapshot's, and has yet to follow the host to `now`. Returns the open
+    files that are no longer at their paths, each with the processes that had locked it.
     """
     project = snapshot.project or (now and await in_thread(_as_it_was, now, snapshot))
     hosts = project.files if project else {}
@@ -64,15 +69,24 @@ async def lay_out(snapshot: Snapshot, workspace: Workspace, now: Project | None)
     if locked := [path for path, mode in workspace.folders.items() if mode & 0o700 != 0o700]:
         root = workspace.sandbox.spec.container.workdir
         await make_writable(workspace.sandbox, [f"{root}/{path}" for path in locked])
-    await workspace.remove([path for path in present if path not in wanted])
+    removed = [path for path in present if path not in wanted]
     differing = {
         path: file
         for path, file in wanted.items()
         if path in locked or not (path in unseen or _is_as_wanted(present.get(path), file))
     }
-    await _write(workspace, differing, present)
+    touched = {path for path in [*removed, *differing] if path in workspace.known}
+    opened = await open_files(workspace.sandbox) if touched else {}
+    in_place = {
+        path
+        for path in touched.intersection(opened, differing)
+        if differing[path].kind == "file" and workspace.known[path].mode & 0o200
+    }
+    await workspace.remove(removed)
+    await _write(workspace, differing, in_place)
     workspace.project, workspace.history = project, snapshot.history
     workspace.adopt(snapshot.origins)
+    return {path: opened[path] for path in touched.intersection(opened) - in_place}
 
 
 def _snapshot(
@@ -142,19 +156,10 @@ def _is_as_wanted(present: File | None, wanted: File) -> bool:
     return bool(present and _is_same(present, wanted) and wanted.modified in ("", present.modified))
 
 
-async def _write(workspace: Workspace, files: Files, present: Mapping[str, File]) -> None:
+async def _write(workspace: Workspace, files: Files, in_place: set[str]) -> None:
     """Folders go last, since their modes may forbid writing."""
-    dated, in_place, undated, folders = Files(), Files(), Files(), Files()
+    groups = defaultdict[tuple[bool, bool, bool], Files](dict)
     for path, file in files.items():
-        old = present.get(path)
-        if file.kind == "folder":
-            folders[path] = file
-        elif not file.modified:
-            undated[path] = file
-        elif old and old.kind == "file" and old.mode & 0o300 == 0o200:  # Writable, and no program.
-            in_place[path] = file
-        else:
-            dated[path] = file
-    await workspace.add(batched(in_place), in_place=True)
-    for group in dated, undated, folders:
-        await workspace.add(batched(group))
+        groups[file.kind == "folder", path in in_place, bool(file.modified)][path] = file
+    for (_, is_in_place, _), group in sorted(groups.items()):
+        await workspace.add(batched(group), in_place=is_in_place)

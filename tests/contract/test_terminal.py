@@ -39,6 +39,8 @@ def test_only_what_has_changed_is_carried_and_an_open_file_stays_the_same(run):
     run("node", "require('fs').appendFileSync('log', 'two\\n')")
     run("python", "log.write('three\\n')")
     assert run("bash", "stat -c '%i %.9Z' still; cat log").stdout == f"{identity}one\ntwo\nthree\n"
+    run("node", "mv log log.1", shell=True)
+    assert "had it open: log. Open it again" in run("python", "log.closed").warnings[0]
 
 
 def test_a_write_through_mapped_memory_is_carried(run):
@@ -63,12 +65,18 @@ def test_languages_that_share_an_image_keep_their_own_variables(run):
 
 @pytest.mark.parametrize(
     "ending",
-    ["", "exit 3", "set -e; false", "trap 'echo bye' EXIT", "trap : EXIT; exit", "set -eu; : $no"],
+    [
+        "",
+        "trap 'echo bye' EXIT; exit 1",
+        "trap : EXIT ERR; set -e; false",
+        "trap : EXIT; trap - EXIT; set -eu; : $no",
+        "g() { local A=local B; local -n r=C; h; }; h() { local A=2 USER=u; exit 1; }; g",
+    ],
 )
 def test_a_shell_keeps_its_variables_however_the_script_ends(run, ending):
     code = "export A='a  \"b\"\n'; readonly B=(1 '2 3'); declare -A C=([k]=v); unset USER; cd /tmp"
     first = run("bash", f"{code}; f() {{ echo f$1; }}; set -o pipefail; {ending}")
-    assert first.exit_code == {"exit 3": 3, "set -e; false": 1, "set -eu; : $no": 1}.get(ending, 0)
+    assert first.exit_code == (1 if ending else 0)
     reply = run("bash", 'printenv A; echo "${B[1]} ${C[k]} ${USER-none} $PWD"; false | f 1 && B=')
     assert (reply.stdout, reply.stderr, reply.status) == (
         'a  "b"\n\n2 3 v none /workspace\nf1\n',
@@ -77,10 +85,29 @@ def test_a_shell_keeps_its_variables_however_the_script_ends(run, ending):
     )
 
 
-def test_a_script_is_still_a_script(run):
-    reply = run("bash", '[[ $BASH_SOURCE = "$0" ]] && echo $0 $# $2\nnonsense', args=["a", "b"])
-    assert (reply.stdout, reply.exit_code) == ("./main.sh 2 b\n", 127)
-    assert reply.stderr == "./main.sh: line 2: nonsense: command not found\n"
+@pytest.mark.parametrize(
+    "script",
+    [
+        '[[ $BASH_SOURCE = "$0" ]] && echo $0 $# $2; (return 0 2>/dev/null) || echo run\nnonsense',
+        "trap 'echo oops $LINENO' ERR; false; set -e; [ -f nope ] && echo yes",
+        "set -euxo pipefail; f() { local t=1; trap 'echo $? $t' EXIT; exit 4; }; f",
+        "trap 'echo end' EXIT; f() { trap 'echo left' RETURN; echo; }; f; (trap 'echo sub' EXIT)",
+    ],
+)
+def test_a_script_does_what_it_does_without_a_session(server, run, script):
+    alone, within = (call("bash", script, args=["a", "b"]) for call in (server.run, run))
+    assert (within.stdout, within.exit_code) == (alone.stdout, alone.exit_code)
+    assert within.stderr == alone.stderr
+
+
+def test_a_database_that_two_languages_use_loses_no_row(run):
+    connect = "import sqlite3; db = sqlite3.connect('db', isolation_level=None); "
+    run("python", connect + "db.executescript('pragma journal_mode = wal; create table t(n)')")
+    insert = "const db = new (require('node:sqlite').DatabaseSync)('db'); db.exec('insert into t values (1)')"  # noqa: E501
+    run("node", f"{insert}; db.close()")
+    reply = run("python", "db.execute('insert into t values (2)')")
+    assert "The python variables went with it" in reply.warnings[0]
+    assert run("python", connect + "db.execute('select n from t').fetchall()").value == "[(1,)]"
 
 
 def test_an_activated_environment_lasts(run):

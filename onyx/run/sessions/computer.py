@@ -75,14 +75,14 @@ class Computer:
         self, place: Place, plan: Plan, snapshot: Snapshot, project: Project | None
     ) -> list[str]:
         """Gives the place the latest files, and the host's edits. Returns warnings of those."""
-        workspace = place.workspace
+        workspace, warnings = place.workspace, []
         if place.languages:
             if place.sandbox.seconds_left < plan.language.limits.compile_timeout + plan.seconds:
                 raise SandboxLost("it was too near its deadline for another call")
             await workspace.reset()
         if place is not self.current:
             try:
-                await lay_out(snapshot, workspace, project)
+                replaced = await lay_out(snapshot, workspace, project)
             except (DriverRefused, OnyxError) as error:
                 if self.current and not self.current.sandbox.alive:
                     raise SandboxLost(self.current.why_lost) from None
@@ -91,8 +91,8 @@ class Computer:
                     f"The session's files could not be put in the {plan.language.name} sandbox: "
                     f"{str(error).removesuffix('.')}. None of them is lost."
                 ) from None
-            self.current = place
-        return (await follow_host(workspace, project))[0] if project else []
+            self.current, warnings = place, await _tell_holders(place, replaced)
+        return warnings + ((await follow_host(workspace, project))[0] if project else [])
 
     async def begin_call(self, place: Place, plan: Plan) -> int:
         """Readies the place's processes. Returns the call's number among those in its language."""
@@ -131,6 +131,24 @@ class Computer:
             place.sandbox.discard()
         self.places, self.current = {}, None
         self._calls.clear()
+
+
+async def _tell_holders(place: Place, replaced: dict[str, set[int]]) -> list[str]:
+    """Warnings of open files that another sandbox has deleted.
+
+    A lock does not reach another sandbox. A process that went on trusting its own would write over
+    what was done there, as SQLite does with its log, so it is ended.
+    """
+    if not replaced:
+        return []
+    names = short_list(sorted(replaced))
+    said = f"Deleted, moved or replaced in another language, while a process here had it open: {names}."
+    if not (lockers := set[int]().union(*replaced.values())):
+        return [f"{said} Open it again, or what is written to it is lost."]
+    said += " That process also had a lock on it, and was ended to keep the data whole."
+    if lost := short_list(sorted(await place.runner.kill(lockers))):
+        said += f" The {lost} variables went with it."
+    return [said]
 
 
 def _kind(plan: Plan) -> object:

@@ -67,7 +67,7 @@ def _account(manifest: Manifest, used_at: float, damaged: set[str]) -> str:
     if manifest.project:
         what.append(f"its edits to {manifest.project}")
     if specs := [spec for each in manifest.packages.values() for spec in each.needs.specs.values()]:
-        what.append(f"the packages {short_list(specs)}")
+        what.append(f"the packages [{short_list(specs)}]")
     when = datetime.fromtimestamp(used_at).astimezone().strftime("%Y-%m-%d %H:%M %z")
     said = [f"Its files are back as they were at {when}: {'; '.join(what) or 'it had none'}."]
     exceptions = {

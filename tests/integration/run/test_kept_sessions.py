@@ -147,7 +147,7 @@ def test_packages_come_back(volume, index, serve, state):
     kill(first)
     reply = serve(config, env=env).run("bash", "python -c 'import alpha'", session="s")
     assert reply.status == "ok"
-    assert "the packages alpha" in reply.warnings[0]
+    assert "the packages [alpha]" in reply.warnings[0]
 
 
 def test_a_full_disk_is_named_and_costs_only_what_does_not_fit(start, small_disk):
