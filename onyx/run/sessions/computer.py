@@ -142,7 +142,7 @@ async def _tell_holders(place: Place, replaced: dict[str, set[int]]) -> list[str
     if not replaced:
         return []
     names = short_list(sorted(replaced))
-    said = f"Deleted, moved or replaced in another language, while a process here had it open: {names}."
+    said = f"Deleted or moved in another language, while a process here had it open: {names}."
     if not (lockers := set[int]().union(*replaced.values())):
         return [f"{said} Open it again, or what is written to it is lost."]
     said += " That process also had a lock on it, and was ended to keep the data whole."
