@@ -149,7 +149,7 @@ class Store:
 
     def _own(self, folder: Path) -> None:
         """A folder is a server's for as long as that holds the lock on its file in servers/."""
-        if not self._presence:
+        if not (self.root / "servers" / self._id).exists():  # The user may have cleared the store.
             (self.root / "servers").mkdir(0o700, exist_ok=True)
             presence = _lock(self.root / "servers" / self._id)
             presence.acquire()

@@ -54,7 +54,7 @@ def test_files_outlast_a_killed_server_and_the_call_says_what_is_back(start, sta
     first.run("bash", f"{made}; echo 3 >gone; sleep 99 &", session="s")
     before = first.run("bash", f"rm gone; {look}", session="s").stdout
     assert contents(state) == [b"1\n", b"2\n"]
-    assert not any(path.stat().st_mode & 0o077 for path in state.rglob("*"))
+    assert os.name == "nt" or not any(path.stat().st_mode & 0o077 for path in state.rglob("*"))
     kill(first)
     second = start()
     reply = second.run("bash", f"{look}; echo -n $N", session="s")
@@ -167,7 +167,7 @@ def test_a_store_that_cannot_be_written_is_named(start, tmp_path):
     (blocked := tmp_path / "file").touch()
     reply = start(folder=blocked).run("bash", "echo 1 >a; echo 42", session="s")
     assert reply.stdout == "42\n"
-    assert reply.warnings == ["These changes will not outlast the sandbox (Not a directory): a."]
+    assert re.fullmatch(r"These changes will not outlast the sandbox \(.+\): a\.", *reply.warnings)
     found = onyx("doctor", env={"ONYX_STATE_DIR": str(blocked)} | NO_ENGINE)
     assert "cannot be written" in found.stdout
 
@@ -190,7 +190,7 @@ def test_damage_is_named_and_the_rest_comes_back(start, state):
     assert reply.stdout == "main.sh\n"
     assert "None of its files is back" in reply.warnings[0]
 
-    shutil.rmtree(state)
+    shutil.rmtree(state, ignore_errors=True)  # Windows holds on to the server's lock.
     assert server.run("bash", "true", session="s").warnings == []
     assert contents(state) == [b"4\n"]
 
@@ -242,7 +242,8 @@ def test_the_first_layout_opens_whole(volume, index, serve, state, put, tmp_path
     manifest.write_text(manifest.read_text().replace('"/code/shop"', json.dumps(str(shop))))
     put({"shop/prices": "1\n2\n3\n4\nhost\n", "shop/old": "old\n", "shop/same": "same\n"})
     env = {"ONYX_STATE_DIR": str(state), "PIP_INDEX_URL": f"{index.url}/simple"}
-    server = serve(f'[packages]\nvolume = "{volume}"', env=env, flags=["--project-root", tmp_path])
+    config = f'{NO_POOL}[packages]\nvolume = "{volume}"'
+    server = serve(config, env=env, flags=["--project-root", tmp_path])
     look = """
         ls; cat prices latest; stat -c '%a %Y' notes; stat -c %a empty
         python -c 'import alpha, sys; print(sys.version[:4])'
