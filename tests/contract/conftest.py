@@ -75,7 +75,8 @@ def is_sampled(item):
     sampled = topic in ("everyday", "failures", "sessions", "terminal") and not fetches(item)
     sampled &= "full_workspace" not in item.name
     if mode_of(item) == "gvisor":
-        light = call_of(item).get("language") in ("python", "bash")
+        calls = [call_of(item), *item.callspec.params.get("case", {}).get("before", ())]
+        light = all(call.get("language") in ("python", "bash") for call in calls)
         return sampled and light and "long_output" not in item.name
     return mode_of(item) != "cold" or sampled
 
