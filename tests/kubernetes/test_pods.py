@@ -47,7 +47,7 @@ def begin(server, namespace, pod, code):
 def test_a_pod_is_locked_down_and_serves_once(start, namespace):
     server = start(WARM)
     first = spare(namespace, server)
-    assert first["spec"]["activeDeadlineSeconds"] == 3600
+    assert first["spec"]["activeDeadlineSeconds"] == 3600 + 14400  # With a session's idle time.
     assert '"process_cap": ' in server.log
     assert "packages" not in server.tools[0]["inputSchema"]["properties"]
     code = """
