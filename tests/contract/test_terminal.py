@@ -1,6 +1,8 @@
 """A session is one small computer: one workspace, a shell's variables, and processes that stay."""
 
+import time
 import uuid
+from itertools import pairwise
 
 import pytest
 
@@ -146,6 +148,14 @@ def test_what_is_left_running_goes_on_and_its_output_is_in_no_other_result(run, 
         assert run(language, own).text.startswith("Ran successfully.\n[warnings]")
     assert run(language, "kill -9 -1", shell=True).status == "ok"
     assert "Still running" not in run(language, "true", shell=True).text
+
+
+def test_what_is_left_running_is_frozen_between_calls(run):
+    wait = "lines=$(wc -l <clock); until (($(wc -l <clock) > lines + 1)); do sleep 0.02; done"
+    run("bash", f"touch clock; while :; do date +%s.%N >>clock; sleep 0.02; done & {wait}")
+    time.sleep(1)
+    times = map(float, run("bash", f"{wait}; cat clock").stdout.split())
+    assert max(later - earlier for earlier, later in pairwise(times)) >= 1
 
 
 def test_a_flood_of_output_does_not_block_what_is_left_running(run):
