@@ -19,7 +19,8 @@ _SHORT_CALL, _VERY_SHORT_CALL = 3, 0.2  # How long a refill, and a removal, give
 _RETRY_PATIENCE = 10  # After a slower failure, a second try could outlast the client.
 _BURST_SECONDS = 60
 MOST_SPARES = 8
-_OVERHEAD, _UNMEASURED = 8 * MIB, 64 * MIB  # The engine keeps a process for each container.
+OVERHEAD = 8 * MIB  # The engine keeps a process for each container.
+_UNMEASURED = 64 * MIB
 
 _Spare = asyncio.Task[Sandbox]
 
@@ -48,7 +49,7 @@ class _Kind:
 
     @property
     def bytes_each(self) -> int:
-        return _OVERHEAD + (self.weight or _UNMEASURED)
+        return OVERHEAD + (self.weight or _UNMEASURED)
 
     def trim(self, keep: int) -> None:
         for spare in self.spares[keep:]:

@@ -41,12 +41,13 @@ async def freeze(sandbox: Sandbox) -> Processes:
     text = await _listing(sandbox)
     head = _HEAD.search(text)
     memory, launcher = (int(each) if each else None for each in head.groups()) if head else (0, 0)
+    living = _living(text)
     for look in range(_LOOKS):
-        if all(state in "Tt" for _, state, _ in _living(text)):
+        if all(state in "Tt" for _, state, _ in living):
             break
         await asyncio.sleep(look / 100)
-        text = await _listing(sandbox)
-    return Processes({number: parent for number, _, parent in _living(text)}, launcher, memory)
+        living = _living(await _listing(sandbox))
+    return Processes({number: parent for number, _, parent in living}, launcher, memory)
 
 
 async def commands_of(sandbox: Sandbox, processes: Sequence[int]) -> dict[int, str]:

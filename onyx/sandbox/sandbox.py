@@ -35,7 +35,7 @@ class State(Enum):
     FRESH = auto()  # No code has run. A launcher, if there is one, waits for its first job.
     RUNNING = auto()
     WAITING = auto()  # The launcher waits for another job.
-    STOPPED = auto()  # Only the driver is left, and the files.
+    STOPPED = auto()  # The program has ended. Outside a session, so has every other process.
     GONE = auto()
 
 

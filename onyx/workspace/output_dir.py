@@ -9,6 +9,8 @@ from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 
+from onyx.util.words import cause_of
+
 # What would mean a folder, a drive, a stream or a device on some host.
 _DEVICES = r"con|conin\$|conout\$|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]"
 _UNSAFE = re.compile(
@@ -55,7 +57,7 @@ class SavedFile:
         except FileNotFoundError:
             self.give_up(_REMOVED)
         except OSError as error:
-            self.give_up(error.strerror or str(error))
+            self.give_up(cause_of(error))
 
     def check(self) -> None:
         """Sees that it is still there."""

@@ -7,17 +7,15 @@ from dataclasses import dataclass, field, replace
 
 from onyx.languages.language import Language
 from onyx.model import DriverRefused, OnyxError, SandboxLost, Unavailable
+from onyx.run.pool import OVERHEAD
 from onyx.run.resolve.plan import Plan
 from onyx.sandbox.sandbox import Sandbox
 from onyx.sandbox.session import Launcher, SessionRunner
-from onyx.util.units import MIB
 from onyx.util.words import short_list
 from onyx.workspace.project import Project
 from onyx.workspace.snapshot import Snapshot, lay_out
 from onyx.workspace.sync import follow_host
 from onyx.workspace.workspace import Workspace
-
-_OVERHEAD = 8 * MIB  # The engine keeps a process for each container.
 
 
 @dataclass(eq=False)
@@ -53,7 +51,7 @@ class Computer:
 
     @property
     def memory(self) -> int:
-        return sum(place.runner.memory + _OVERHEAD for place in self.places.values())
+        return sum(place.runner.memory + OVERHEAD for place in self.places.values())
 
     def place_for(self, plan: Plan) -> Place | None:
         return self.places.get(_kind(plan))
