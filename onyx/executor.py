@@ -126,6 +126,7 @@ SYMPTOMS = {
     "reading": "Code or a stack frame that reads a file",
     "traceback": "The start of a report of an error",
     "buffering": "Code that makes it hold its output back",
+    "documents": "Code that uses what `extras.documents` adds, and so has to wait for its download",
 }
 
 LEFTOVERS = {

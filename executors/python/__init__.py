@@ -44,6 +44,8 @@ class WithPython(Executor):
     hints = {
         "requires the [Kk]aleido|Kaleido requires": "Plotly cannot make a picture here. Use "
         "`show()` for HTML, or matplotlib.",
+        r"(?:pdf|xe|lua)latex'? not found": "There is no LaTeX. Have pandoc write a .docx, and "
+        "then run `soffice --headless --convert-to pdf` on that.",
         r"UsageError: Line magic function `%%": "A magic with %% has to be the code's first line.",
     }
     symptoms = {
@@ -58,6 +60,9 @@ class WithPython(Executor):
         r"|\b(?:save\w*|write_\w+|to_[a-z]+|mkdir|touch)\(",
         "reading": r"\b(?:read|load)_?\w*\(|\bimread\(",
         "traceback": r"Traceback \(most recent call last\)",
+        "documents": r"(?i:office|pandoc|tesseract|graphviz|ff(mpeg|probe)|kaleido|chromium|svg)"
+        r"|pdf(to|info|images|unite|separate|fonts|2image)|qpdf|\b(write|to)_image|pydo?t\b|pydub"
+        r"|\b(dot|neato)\W+-T|\.(mp[34]|webm|od[stp])\b|\bodf\b|\blo(writer|calc|impress)\b",
     }
     suggest_on = {"3.11": _GONE_SINCE_3_11}
 

@@ -76,7 +76,8 @@ class Service:
         )
         self._tasks = BackgroundTasks()
         self._runs: set[Run] = set()
-        self._closed = False
+        self._closed = self._is_lasting = False
+        self._completed: set[Language] = set()
 
     async def __aenter__(self) -> Self:
         return self
@@ -86,12 +87,9 @@ class Service:
 
     def expect_a_model(self) -> None:
         """Gets ready for a model's first calls, which are mostly in the usual language."""
-        burst = self.catalog.settings.pool.burst
-        for usual in (each for each in self.catalog if burst and each.name == self.catalog.usual):
-            self._pool.keep_warm((plain := self._plain(usual)).sandbox, burst)
-            if preloaded := usual_preloaded(usual):
-                self._pool.keep_warm(preloaded, optional=True)
-            self._tasks.start(implied_by(plain, Needs(), ()))  # It loads what a first call would.
+        self._is_lasting = True
+        for usual in (each for each in self.catalog if each.name == self.catalog.usual):
+            self._tasks.start(self._get_ready(usual))
 
     def warm_up(self) -> None:
         """Connects, sweeps and starts the languages in `pool.warm`, all in the background."""
@@ -152,12 +150,36 @@ class Service:
         await in_thread(self._store.close)
         dismiss_worker()
 
+    async def _get_ready(self, language: Language) -> None:
+        interim = None if await self._backend.has(language.image) else language.interim
+        if burst := self.catalog.settings.pool.burst:
+            self._pool.keep_warm((plain := self._plain(interim or language)).sandbox, burst)
+            if preloaded := usual_preloaded(plain.language):
+                self._pool.keep_warm(preloaded, optional=True)
+            await implied_by(plain, Needs(), ())  # It loads what a first call would.
+        await self._complete(language)
+
+    async def _complete(self, language: Language) -> None:
+        """Downloads what the language's interim image lacks. It is tried once."""
+        if not (interim := language.interim):
+            return
+        if await self._backend.has(language.image):
+            self._completed.add(language)
+        elif await self._backend.has(interim.image):
+            self._completed.add(language)
+            try:
+                await self._backend.provide(language.sandbox.container, Deadline())
+            except OnyxError as error:
+                log.warning(str(error))
+
     def _plain(self, language: Language) -> Plan:
         return Plan(settings=self.catalog.settings, language=language)
 
     def _record(self, run: Run, code: str, began: float, task: asyncio.Task[Result]) -> None:
         """Logs a run that has ended, and tells the observers."""
         self._runs.discard(run)
+        if self._is_lasting and run.language.interim and run.language not in self._completed:
+            self._tasks.start(self._complete(run.language))
         facts: dict[str, Any]
         if task.cancelled():
             facts = {"status": "cancelled"}

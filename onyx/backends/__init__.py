@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from onyx.model import ContainerSpec
+from onyx.model import ContainerSpec, ImageSpec
 from onyx.util.deadline import Deadline
 
 STDOUT, STDERR = 1, 2
@@ -63,6 +63,9 @@ class Backend(Protocol):
 
     async def check(self) -> None:
         """Like `connect`, but it always asks the engine."""
+
+    async def has(self, image: ImageSpec) -> bool:
+        """Whether the image can be had without a download."""
 
     async def provide(self, spec: ContainerSpec, deadline: Deadline) -> None:
         """Sees to it that the image is there, or says by the deadline that it is not yet."""

@@ -16,7 +16,7 @@ from onyx.api.service import Service
 from onyx.backends.docker.engine import Engine, EngineDown
 from onyx.backends.docker.images.debian import BuilderMissing
 from onyx.backends.docker.images.registry import RegistryUnreachable
-from onyx.backends.docker.images.store import ImageMaker, Source
+from onyx.backends.docker.images.store import ImageMaker, Source, is_downloaded
 from onyx.backends.docker.restricted import FIREWALL
 from onyx.cli.common import Languages, chosen, load_catalog, say
 from onyx.languages.catalog import Catalog
@@ -54,7 +54,10 @@ def get_first_image() -> None:
         if catalog.settings.engine.backend == "docker":
             with Engine().api() as api:
                 api.ping()
-            if not _pull(catalog, chosen(catalog, [catalog.usual]), Source.from_environment()):
+                usual = catalog.find(catalog.usual)
+                if usual.interim and not is_downloaded(api, usual.image):
+                    usual = usual.interim  # The server gets the rest while it serves.
+            if not _pull(catalog, [usual], Source.from_environment()):
                 say("The first call will try again.")
     except OnyxError as error:
         say(str(error).replace("call again", "Onyx will get its images on first use"))

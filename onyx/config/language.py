@@ -90,17 +90,30 @@ class StackTable(Table):
     wheels: tuple[str, ...] = ()
 
 
+class DocumentsTable(StackTable):
+    tools: tuple[str, ...] = ()
+
+
 class ExtrasTable(Table):
     system: tuple[SystemPackage, ...] = ()
     components: tuple[Annotated[str, Field(pattern=r"^\w[\w-]*$")], ...] = ()
     wheels: tuple[str, ...] = ()
     stack: StackTable = StackTable()
     """More of the same, which one key leaves out."""
+    documents: DocumentsTable = DocumentsTable()
+    """Yet more, on top of the stack. It is large, and most calls need not wait for it."""
 
-    def with_stack(self) -> Self:
-        stack = self.stack if self.stack.enabled else StackTable()
-        both = {"system": self.system + stack.system, "wheels": self.wheels + stack.wheels}
-        return self.model_copy(update=both)
+    @property
+    def has_documents(self) -> bool:
+        return self.stack.enabled and self.documents.enabled and bool(self.documents.system)
+
+    def in_all(self) -> Self:
+        """With the packages of the stack and of the documents among its own, if they are on."""
+        system, wheels = self.system, self.wheels
+        for part, is_on in (self.stack, self.stack.enabled), (self.documents, self.has_documents):
+            if is_on:
+                system, wheels = system + part.system, wheels + part.wheels
+        return self.model_copy(update={"system": system, "wheels": wheels})
 
 
 class PreloadTable(Table):

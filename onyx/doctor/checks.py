@@ -58,6 +58,13 @@ async def examine(service: Service, languages: Sequence[Language]) -> AsyncItera
             yield Finding(language.name, "note", note)
         image = await engine.call(partial(find_image, image=language.image))
         cure = f"Run `onyx pull {language.name}`"
+        if not image and (interim := language.interim):
+            language = interim
+            if image := await engine.call(partial(find_image, image=interim.image)):
+                lacking = "The programs for documents are still to come"
+                yield Finding(
+                    language.name, "note", f"{lacking}. {cure}, or let the server get them."
+                )
         if not image:
             yield Finding(language.name, "FAILED", f"The image is missing. {cure}.")
             continue

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from onyx.config.language import LanguageSettings, VersionTable
+from onyx.config.language import DocumentsTable, LanguageSettings, VersionTable
 from onyx.config.load import bundled_dir, read_text
 from onyx.config.schema import Limits
 from onyx.executor import Executor
@@ -70,6 +70,7 @@ class Language:
     """Every call is told these."""
     notes: tuple[str, ...] = ()
     """Only `onyx doctor` shows these."""
+    is_interim: bool = False
 
     @property
     def name(self) -> str:
@@ -123,6 +124,16 @@ class Language:
             )
         return choices[version]
 
+    @cached_property
+    def interim(self) -> "Language | None":
+        """The same without its programs for documents, to serve while those are downloaded."""
+        if not (extras := self.settings.extras).has_documents:
+            return None
+        fewer = extras.model_copy(update={"documents": DocumentsTable()})
+        return replace(
+            self, settings=self.settings.model_copy(update={"extras": fewer}), is_interim=True
+        )
+
     def version_for(self, errors: str) -> "Language | None":
         """Another of its versions, if one is known not to give these errors."""
         for name, other in self.versions.items():
@@ -145,7 +156,9 @@ class Language:
     @property
     def tools(self) -> set[str]:
         """Commands that its image is known to have. Most packages are named for theirs."""
-        return {*self.settings.tools, *self.image.extras.system}
+        extras = self.settings.extras
+        for_documents = extras.documents.tools if extras.has_documents else ()
+        return {*self.settings.tools, *for_documents, *self.image.extras.system}
 
     @cached_property
     def packages(self) -> dict[str, str]:
@@ -169,12 +182,13 @@ class Language:
             image = ImageSpec.to_build(self.name, dockerfile, read_text(dockerfile), debian)
         else:
             image = ImageSpec(self.name, self.settings.image or "", debian=debian)
-        extras = self.settings.extras.with_stack()
+        extras = self.settings.extras.in_all()
         system = tuple(sorted({*extras.system, *self.settings.system}))
         return replace(
             image,
             setup=self._support if "prepare.sh" in dict(self._support) else (),
             extras=Extras(system, extras.components, extras.wheels),
+            first_extras=self.interim.image.extras if self.interim else None,
             version=self.variant,
             links=tuple((place, self.workdir) for place in self._workspace_links),
         )

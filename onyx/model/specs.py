@@ -5,7 +5,7 @@ They are frozen and hashable, so equal specs mean interchangeable sandboxes.
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -39,6 +39,8 @@ class ImageSpec:
     setup: Files = ()
     """A prepare.sh and the files beside it, if the image needs one."""
     extras: Extras = field(default_factory=Extras)
+    first_extras: Extras | None = None
+    """Those of its extras that are added in a step of their own, which a smaller image shares."""
     version: str = ""
     """Which of its language's versions it is, unless it is the default."""
     links: tuple[tuple[str, str], ...] = ()
@@ -48,6 +50,12 @@ class ImageSpec:
     def label(self) -> str:
         """As `onyx pull` takes it."""
         return f"{self.name}@{self.version}" if self.version else self.name
+
+    @property
+    def smaller(self) -> Self | None:
+        """The same image with only its first extras."""
+        first = self.first_extras
+        return replace(self, extras=first, first_extras=None) if first else None
 
     @classmethod
     def to_build(cls, name: str, dockerfile: Path, text: str, debian: DebianRecipe | None) -> Self:

@@ -10,6 +10,7 @@ from functools import partial
 from onyx.languages.language import Language
 from onyx.model import OnyxError, OutcomeUnknown, Result, SandboxError, Stopped, Unavailable
 from onyx.run.execute import execute
+from onyx.run.execute.drawings import draw
 from onyx.run.execute.lease import Lease, Leases
 from onyx.run.execute.program import Program
 from onyx.run.execute.streams import Streams
@@ -71,6 +72,7 @@ class Run(AbstractContextManager["Run"]):
     async def _go(self, request: Request) -> Result:
         """The whole way of a call."""
         shared, caller, deadline = self._shared, self.caller, self.deadline
+        catalog = shared.resolver.catalog
         in_line = shared.sessions.hold(caller, request.session, deadline)
         with shared.leases.scheduler.counting(caller):
             async with in_line as session:
@@ -89,7 +91,9 @@ class Run(AbstractContextManager["Run"]):
                     if session:
                         with program.outputs.sparing_the_verdict("Its files may not be kept"):
                             lease.warnings += await session.finish_call(verdict.summary)
-                    return result_of(program, verdict, shared.resolver.catalog)
+            with program.outputs.sparing_the_verdict("No SVG is shown"):
+                await draw(program.outputs, caller, catalog, shared.leases, deadline)
+            return result_of(program, verdict, catalog)
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure:

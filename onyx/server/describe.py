@@ -48,7 +48,7 @@ def input_schema(catalog: Catalog) -> dict[str, Any]:
     shown["language"]["enum"] = [language.name for language in catalog]
     forms = [
         {"type": "object", "properties": {key: {"type": "string"}}, "required": [key]}
-        for key in (["base64", "path"] if roots else ["base64"])
+        for key in (["base64", "path", "list"] if roots else ["base64"])
     ]
     shown["files"]["additionalProperties"] = {"anyOf": [{"type": "string"}, *forms]}
     shown |= properties_of(Return) if settings.limits.wait else {}
@@ -89,7 +89,7 @@ def _preamble(catalog: Catalog) -> list[str]:
     if roots := [str(root) for root in settings.files.project_roots]:
         lines.append(
             f"The user can put files in {short_list(roots, 4)}. Copy one, or a folder, in with "
-            '`files`: {"a.xlsx": {"path": "a.xlsx"}}. A wrong path gets the nearest names.'
+            '`files`: {"a.xlsx": {"path": "a.xlsx"}}. {"all.txt": {"list": "."}} lists them.'
         )
     if roots and settings.offers_packages:
         lines.append(
@@ -117,7 +117,13 @@ def _stack(language: Language, width: int) -> str:
     stack = language.settings.extras.stack
     if language.settings.image_of or not (stack.enabled and stack.wheels):
         return ""
-    return f"comes with {short_list(stack.wheels, min(8, 2 + width // 10))}"
+    libraries = f"comes with {short_list(stack.wheels, min(8, 2 + width // 10))}"
+    if not language.settings.extras.has_documents:
+        return libraries
+    return (
+        f"{libraries}; soffice, pandoc, tesseract, dot, ffmpeg. Look at each document you make: "
+        "convert it to PDF, then pdftoppm -png"
+    )
 
 
 def _line(language: Language, overall: Limits, width: int) -> str:

@@ -16,10 +16,13 @@ from onyx.workspace.spool import Spool
 from onyx.workspace.transfer import FileInfos, copy_to_memory
 from onyx.workspace.workspace import Changes
 
-PICTURE = re.compile(r".*\.(png|jpe?g|gif|webp)", re.IGNORECASE | re.DOTALL)
+PICTURE = re.compile(r".*\.(png|jpe?g|gif|webp|svg)", re.IGNORECASE | re.DOTALL)
+DRAWING = re.compile(r".*\.svg", re.IGNORECASE | re.DOTALL)
+WORKBOOK = re.compile(r".*\.xlsx", re.IGNORECASE | re.DOTALL)
 
 # What is held in memory.
 _SMALL, _SMALL_IN_ALL, _PICTURES_IN_ALL = 64 * KIB, 8 * MIB, 32 * MIB
+WORKBOOK_BYTES = 4 * MIB
 
 
 class Outputs:
@@ -104,6 +107,8 @@ class Outputs:
     ) -> dict[str, OutputFile]:
         """Puts each file's content in memory, in the folder or in the spool."""
         small = within(files, self._small_room, _SMALL)
+        workbooks = {name: info for name, info in files.items() if WORKBOOK.fullmatch(name)}
+        small |= within(workbooks, min(WORKBOOK_BYTES, self._small_room - _size(small)))
         shown = within(pictures, self._picture_room)
         self._small_room -= _size(small)
         self._picture_room -= _size(shown)

@@ -66,28 +66,48 @@ def locate_file(name: str, roots: Sequence[Path], leftovers: Leftovers) -> Path:
     return found
 
 
+def folders_to_list(name: str, roots: Sequence[Path], leftovers: Leftovers) -> list[Path]:
+    """The real folders that a `list` in `files` names. "." is every root."""
+    if name in (".", "./"):
+        return [each for each in dict.fromkeys(map(real, roots)) if not _is_in_system_tree(each)]
+    if not isdir(found := locate_file(name, roots, leftovers)):
+        raise BadRequest(
+            f"`list` takes a folder, and {name[:200]!r} is a file. Copy it with `path`."
+        )
+    return [found]
+
+
+def system_trees(places: Sequence[Path]) -> list[Path]:
+    """The folders from which nothing is copied, on the drives of these places."""
+    home, tops = real(Path.home()), {each.anchor for each in places}
+    trees = [Path(top, name).resolve() for top in tops for name in _SYSTEM_TREES]
+    trees += [Path(os.environ[name]) for name in _WINDOWS_TREES if os.environ.get(name)]
+    return trees + [home / name for name in _HOME_TREES]
+
+
 def _inside(name: str, given: Sequence[Path], what: str) -> list[Path]:
     """The real places that the name may mean, as far as they are under a root."""
     try:
-        roots = [_real(root) for root in given]
+        roots = [real(root) for root in given]
         # An accent can be stored in two ways, which look the same.
         forms = dict.fromkeys([name, normalize("NFC", name), normalize("NFD", name)])
         meant = [expand_home(Path(form)) for form in forms]
         # Windows takes any ~name for a user's home, though it may be a file's name.
         meant += [Path(form) for form in forms if re.fullmatch(r"~[^/\\]+", form)]
         asked = [root / path for path in meant for root in roots]
-        places = [_real(place) for place in asked if not _is_foreign_share(place, [*given, *roots])]
+        places = [real(place) for place in asked if not _is_foreign_share(place, [*given, *roots])]
     except (OSError, ValueError, RuntimeError) as error:
         raise BadRequest(f"{what} is not a usable path: {error}.") from None
     return [place for place in places if any(map(place.is_relative_to, roots))]
 
 
 def _outside(what: str, roots: Sequence[Path]) -> str:
-    return f"{what} is outside the allowed roots: {', '.join(str(_real(r)) for r in roots)}."
+    return f"{what} is outside the allowed roots: {', '.join(str(real(r)) for r in roots)}."
 
 
 def _nearest(name: str, roots: Sequence[Path], leftovers: Leftovers) -> str:
-    found = nearest_names(name, list(map(_real, roots)), leftovers)
+    folders = list(map(real, roots))
+    found = nearest_names(name, folders, system_trees(folders), leftovers)
     near = [each for each in found if not _is_off_limits(each)]
     if not near:
         return f"There are no files yet in {' or '.join(map(str, roots))}."
@@ -95,7 +115,7 @@ def _nearest(name: str, roots: Sequence[Path], leftovers: Leftovers) -> str:
 
 
 def _is_withheld(place: Path, roots: Sequence[Path], leftovers: Leftovers) -> bool:
-    root = max(filter(place.is_relative_to, map(_real, roots)), key=lambda root: len(root.parts))
+    root = max(filter(place.is_relative_to, map(real, roots)), key=lambda root: len(root.parts))
     path = place.relative_to(root.parent).as_posix()
     return bool(reason_by_name(leftovers, f"{path}/" if isdir(place) else path))
 
@@ -112,7 +132,7 @@ def _is_foreign_share(place: Path, roots: Sequence[Path]) -> bool:
     return place.drive.startswith("\\\\") and place.drive.lower() not in own
 
 
-def _real(path: Path) -> Path:
+def real(path: Path) -> Path:
     """The path without links, in the letter case that is on disk, which macOS does not give."""
     path = path.resolve()
     real = Path(path.anchor)
@@ -132,19 +152,21 @@ def _name_on_disk(folder: Path, name: str) -> str:
 
 
 def _is_home_or_system(place: Path) -> bool:
-    home, top = _real(Path.home()), Path(place.anchor)
-    trees = [(top / name).resolve() for name in _SYSTEM_TREES]
-    trees += [Path(os.environ[name]) for name in _WINDOWS_TREES if os.environ.get(name)]
-    trees += [home / name for name in _HOME_TREES]
+    top = Path(place.anchor)
+    return (
+        real(Path.home()).is_relative_to(place)
+        or place.parent in (top / "home", top / "Users")
+        or place in [(top / name).resolve() for name in _SYSTEM_FOLDERS]
+        or _is_in_system_tree(place)
+    )
+
+
+def _is_in_system_tree(place: Path) -> bool:
+    trees = system_trees([place])
     # Windows keeps temporary files inside AppData.
     if (
         sys.platform == "win32"
         and (temporary := Path(tempfile.gettempdir()).resolve()) in place.parents
     ):
         trees = [tree for tree in trees if not temporary.is_relative_to(tree)]
-    return (
-        home.is_relative_to(place)
-        or place.parent in (top / "home", top / "Users")
-        or place in [(top / name).resolve() for name in _SYSTEM_FOLDERS]
-        or any(map(place.is_relative_to, trees))
-    )
+    return any(map(place.is_relative_to, trees))

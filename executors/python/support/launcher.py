@@ -21,7 +21,7 @@ open = builtins.open  # A program may leave a mock in its place.
 OUT = "/onyx/out"
 VALUE_CHARACTERS = 16_000_000
 AWAITS = 0x80  # inspect.CO_COROUTINE
-PICTURE_MAKERS = {"matplotlib.figure", "PIL.Image", "plotly", "IPython"}
+PICTURE_MAKERS = {"matplotlib.figure", "PIL.Image", "plotly", "IPython", "graphviz"}
 
 
 def reply(status: int) -> None:

@@ -18,6 +18,14 @@ if [ -f $fonts/LiberationSans-Regular.ttf ]; then
   done
 fi
 
+(cd documents && sh -e prepare.sh >/dev/null)
+
+# fontconfig's cache goes by the folders' times, of which an image keeps only whole seconds.
+if command -v fc-cache >/dev/null; then
+  find /usr/share/fonts /usr/local/share/fonts -type d -exec touch -d 2020-01-01 {} + 2>/dev/null || true
+  fc-cache
+fi
+
 # Listing the fonts would take matplotlib a second in every sandbox.
 MPLCONFIGDIR=/opt/onyx/matplotlib python3 -c 'import matplotlib.font_manager' 2>/dev/null || true
 chmod -R a+rX /opt/onyx

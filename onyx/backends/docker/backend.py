@@ -21,7 +21,7 @@ from onyx.backends.docker.lockdown import container_config
 from onyx.backends.docker.stream import Attachment
 from onyx.backends.owner import SERVER, is_dead, new_owner
 from onyx.config.schema import EngineSettings
-from onyx.model import ContainerSpec, Route, Unavailable
+from onyx.model import ContainerSpec, ImageSpec, Route, Unavailable
 from onyx.util.background import BackgroundTasks
 from onyx.util.deadline import Deadline
 from onyx.util.log import log
@@ -54,6 +54,9 @@ class DockerBackend:
     async def check(self) -> None:
         await self._engine.call(lambda api: api.ping())
         await self.connect()
+
+    async def has(self, image: ImageSpec) -> bool:
+        return await self._images.has(image)
 
     async def provide(self, spec: ContainerSpec, deadline: Deadline) -> None:
         if spec.network == "restricted":

@@ -17,7 +17,7 @@ from onyx.backends.kubernetes.lockdown import ROLE, check_spec, pod_spec
 from onyx.backends.kubernetes.pod import Pod
 from onyx.backends.owner import SERVER, is_dead, new_owner
 from onyx.config.schema import Settings
-from onyx.model import ContainerSpec, Unavailable
+from onyx.model import ContainerSpec, ImageSpec, Unavailable
 from onyx.util.background import BackgroundTasks
 from onyx.util.deadline import Deadline
 from onyx.util.log import log
@@ -50,6 +50,9 @@ class KubernetesBackend:
     async def check(self) -> None:
         await self._cluster.find(SERVER, limit=1)
         await self.connect()
+
+    async def has(self, image: ImageSpec) -> bool:
+        return True  # The operator has pushed it, and the node pulls it.
 
     async def provide(self, spec: ContainerSpec, deadline: Deadline) -> None:
         check_spec(spec)

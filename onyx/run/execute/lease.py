@@ -111,6 +111,8 @@ class Leases:
             else:
                 workspace.project, warnings = project, project.warnings if project else []
                 await _copy_project(workspace, plan)
+            if computer.retire_interim(plan.language):
+                await session.recover()
             number = await computer.begin_call(place, plan)
             lease = await self._send(plan, workspace, place.runner, deadline, number)
         lease.warnings += warnings

@@ -8,17 +8,20 @@ from pydantic import PlainValidator
 
 from onyx.model import BadRequest, relative_path
 
-_FORM = '`files` maps each relative path to text, to {"base64": "..."} or to {"path": "..."}'
+_FORM = (
+    '`files` maps each relative path to text, {"base64": "..."}, {"path": "..."} or {"list": "."}'
+)
 
 
 def _files(given: object) -> dict[str, bytes | Path | Mapping[str, str]]:
-    """Under each plain path: the content, a library's own `Path`, or a path under a root."""
+    """Under each plain path: the content, a library's own `Path`, or a place under a root."""
     if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
         raise ValueError(f"{_FORM}.")
     files: dict[str, bytes | Path | Mapping[str, str]] = {}
     for name, value in given.items():
         content = _content(name, value)
-        path = _place_for_copy(name) if isinstance(content, Mapping) else _path(name)
+        is_copy = isinstance(content, Mapping) and "path" in content
+        path = _place_for_copy(name) if is_copy else _path(name)
         if path in files:
             raise ValueError(f"`files` names {path!r} twice.")
         files[path] = content
@@ -51,9 +54,10 @@ def _content(name: str, given: object) -> bytes | Path | Mapping[str, str]:
             return as_bytes(name, given)
         case bytearray() | memoryview():
             return bytes(given)
-        case {"path": str(path), **rest} if not rest:
-            as_bytes("path", path)
-            return {"path": path.strip().strip('"') or "."}  # Windows copies a path with quotes.
+        case {"path": str(path)} | {"list": str(path)} if len(given) == 1:
+            key = "path" if "path" in given else "list"
+            as_bytes(key, path)
+            return {key: path.strip().strip('"') or "."}  # Windows copies a path with quotes.
         case {"base64": str(text), **rest} if not rest:
             text = "".join(text.split())
             try:

@@ -43,7 +43,7 @@ def parse_request(arguments: Mapping[str, object], settings: Settings) -> Reques
         if isinstance(request.project, str) and request.project.strip():
             raise _switched_off("`project`", _ROOTS)
         if any(isinstance(each, Mapping) for each in (request.files or {}).values()):
-            raise _switched_off("A `path` in `files`", _ROOTS)
+            raise _switched_off("A `path` or a `list` in `files`", _ROOTS)
     if request.cases and request.session:
         raise BadRequest("`cases` cannot go with `session`, since each case starts afresh.")
     return request

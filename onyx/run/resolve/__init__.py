@@ -1,5 +1,6 @@
 """Resolves a request to a plan, and gets all that the plan needs but a sandbox."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +22,7 @@ from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline
 from onyx.util.words import short_list
 from onyx.workspace.host_files import find_host_files
+from onyx.workspace.listing import listings_of
 from onyx.workspace.project import Project
 from onyx.workspace.roots import locate
 from onyx.workspace.snapshot import Snapshot
@@ -60,7 +62,7 @@ class Resolver:
         builds = bool(needs.folders or (request.shell and root))
         draft = Plan(
             settings=self.catalog.settings,
-            language=choices[0],
+            language=await self._at_hand(choices[0], request, earlier),
             other_versions=tuple(each.variant for each in choices[1:]),
             caller=caller,
             code=request.code,
@@ -78,6 +80,14 @@ class Resolver:
         warnings += _kept_versions(needs, language, earlier)
         supplied, lacking = await self.supplier.supply(draft, files, earlier, deadline)
         return replace(draft, needs=supplied, warnings=(*language.warnings, *warnings, *lacking))
+
+    async def _at_hand(self, language: Language, request: Request, earlier: Earlier) -> Language:
+        """Its interim form while the rest is missing, unless the code seems to need the rest."""
+        if not (interim := language.interim):
+            return language
+        if not earlier.is_interim and await self.supplier.backend.has(language.image):
+            return language
+        return language if re.search(language.symptom("documents"), request.code) else interim
 
     def _root(self, request: Request, earlier: Earlier) -> Path | None:
         """The project's folder. A `Path` needs no root, since a model cannot have written one."""
@@ -103,14 +113,17 @@ class Resolver:
     async def _input(self, request: Request, language: Language) -> tuple[Input, list[str]]:
         """Its input with the files that it names by path, and warnings of what was withheld."""
         named, limits = request.files or {}, language.limits
-        paths = {name: each["path"] for name, each in named.items() if isinstance(each, Mapping)}
+        places = {name: each for name, each in named.items() if isinstance(each, Mapping)}
+        paths = {name: each["path"] for name, each in places.items() if "path" in each}
+        lists = {name: each["list"] for name, each in places.items() if "list" in each}
 
         def gather() -> tuple[Input, list[str]]:
-            roots = self.catalog.settings.files.project_roots
-            found = find_host_files(paths, roots, limits, self.catalog.leftovers)
-            files = found.files | own_files(request, limits.input)
+            roots, leftovers = self.catalog.settings.files.project_roots, self.catalog.leftovers
+            found = find_host_files(paths, roots, limits, leftovers)
+            listed = listings_of(lists, roots, leftovers)
+            files = found.files | listed.files | own_files(request, limits.input)
             check_folders(files)
-            return Input(stdin_of(request), files), found.warnings
+            return Input(stdin_of(request), files), found.warnings + listed.warnings
 
         reads = not all(isinstance(each, bytes) for each in named.values())
         return await in_thread(gather) if reads else gather()

@@ -43,3 +43,5 @@ class Earlier:
     """Whether it has one with the call's toolchain."""
     has_variables: bool = False
     """Whether the call's language has run code there, in a runtime that is still waiting."""
+    is_interim: bool = False
+    """Whether that sandbox has the interim image."""

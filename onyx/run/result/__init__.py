@@ -9,6 +9,7 @@ from onyx.run.execute.program import Program
 from onyx.run.execute.verdict import Verdict
 from onyx.run.result.ending import Ending
 from onyx.run.result.hints import best_hint
+from onyx.run.result.workbooks import workbook_hint
 
 
 def result_of(program: Program, verdict: Verdict, catalog: Catalog) -> Result:
@@ -28,6 +29,8 @@ def result_of(program: Program, verdict: Verdict, catalog: Catalog) -> Result:
     )
     with outputs.sparing_the_verdict("There is no hint"):
         hint = best_hint(ending, catalog)
+        if not (hint or ending.failed):
+            hint = workbook_hint(outputs.files.values(), lease.plan, catalog)
     if verdict.status in ("ok", "wrong_answer") and any(each.memory_killed for each in steps):
         lease.warnings.append("A child process or thread ran out of memory and was ended.")
     outputs.remarks += streams.overflow.warnings()

@@ -51,6 +51,11 @@ def _tool_hint(ending: Ending, catalog: Catalog) -> str | None:
         matches = re.finditer(pattern, ending.complaints)
         for tool in (name for match in matches for name in match.groups() if name):
             having = [each.name for each in catalog if tool in each.tools]
+            if language.is_interim and language.name in having and tool not in language.tools:
+                return (
+                    f"`{tool}` is not in the image yet. The server is getting it, and so does "
+                    f"`onyx pull {language.name}`. Call again with its name in the code."
+                )
             if having and tool not in language.tools:
                 code = "the same `code`" if ending.plan.is_script else "a shell command as `code`"
                 call = json.dumps({"language": having[0], "shell": True})

@@ -56,9 +56,26 @@ class Computer:
     def place_for(self, plan: Plan) -> Place | None:
         return self.places.get(_kind(plan))
 
-    def has_toolchain(self, language: Language) -> bool:
+    def toolchain_of(self, language: Language) -> Language | None:
+        """A language that has run in one of its sandboxes, on the same toolchain."""
         used = (each for place in self.places.values() for each in place.languages.values())
-        return any(each.toolchain == language.toolchain for each in used)
+        return next((each for each in used if each.toolchain == language.toolchain), None)
+
+    def retire_interim(self, language: Language) -> bool:
+        """Ends any sandbox that has only stood in for this language's. Says whether one did."""
+        used = self.toolchain_of(language)
+        if language.is_interim or not (used and used.is_interim):
+            return False
+        for place in self.places.values():
+            if any(
+                each.is_interim and each.toolchain == used.toolchain
+                for each in place.languages.values()
+            ):
+                place.why_lost = (
+                    "this call needs the programs for documents, which its sandbox lacked"
+                )
+                place.sandbox.discard()
+        return True
 
     def has_variables(self, language: Language) -> bool:
         return any(language.name in place.runner.with_variables for place in self.places.values())

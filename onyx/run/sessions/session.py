@@ -64,8 +64,10 @@ class Session:
 
     async def earlier(self, language: Language) -> Earlier:
         snapshot, computer = await self.recover(may_load=True), self.computer
-        has_sandbox = computer.has_toolchain(language)
-        return Earlier(self._settled, snapshot, has_sandbox, computer.has_variables(language))
+        used, has_variables = computer.toolchain_of(language), computer.has_variables(language)
+        return Earlier(
+            self._settled, snapshot, bool(used), has_variables, bool(used and used.is_interim)
+        )
 
     async def recover(self, *, may_load: bool = False) -> Snapshot | None:
         """Takes in the loss of any sandbox. Returns the latest files, which may be from disk."""

@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
-from onyx_figures import leave_picture
+from onyx_figures import CAN_DRAW_SVG, leave_picture
 
 WORKSPACE = "/workspace"
 
@@ -29,9 +29,22 @@ def show(value: Any) -> bool:
         save_plotly(value)
     elif "IPython.core.display.Image" in kinds and value.data:
         leave_picture(value.data)
+    elif CAN_DRAW_SVG and (drawing := as_svg(value)):
+        leave_picture(drawing.encode(), "svg")
     else:
         return False
     return True
+
+
+def as_svg(value: Any) -> str | None:
+    """The drawing that a notebook would show for the value, as for a Graphviz graph."""
+    if hasattr(type(value), "_repr_svg_"):
+        drawing = value._repr_svg_()
+    elif hasattr(type(value), "_repr_image_svg_xml"):
+        drawing = value._repr_image_svg_xml()
+    else:
+        return None
+    return drawing if isinstance(drawing, str) else None
 
 
 def show_last(value: Any) -> None:
@@ -73,6 +86,11 @@ def adapt_pillow(module: Any) -> None:
         leave_picture(content.getvalue())
 
     module.Image.show = show_image
+
+
+def adapt_graphviz(module: Any) -> None:
+    """There is no viewer to open. The file that it would show comes back anyway."""
+    module.view.linux = lambda filepath, *, quiet: None
 
 
 def adapt_ipython(module: Any) -> None:

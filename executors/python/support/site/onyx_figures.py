@@ -18,6 +18,8 @@ MOST = 100
 """Drawing each frame of a long animation would use up the run's time."""
 MOST_PREVIEWS = 20
 """A saved figure comes back as its file. Only so many are also drawn for the reply."""
+CAN_DRAW_SVG = os.path.exists("/usr/bin/rsvg-convert")
+"""Whether the host can have an SVG turned into a picture."""
 
 seen: weakref.WeakSet[Any] = weakref.WeakSet()
 """The figures that this call has shown or saved."""
@@ -27,12 +29,12 @@ def pictures_so_far() -> int:
     return len(glob.glob(f"{FIGURES}*"))
 
 
-def next_path() -> str:
-    return f"{FIGURES}{pictures_so_far() + 1:04}-{time.time_ns() % 10**6:06}.png"
+def next_path(kind: str = "png") -> str:
+    return f"{FIGURES}{pictures_so_far() + 1:04}-{time.time_ns() % 10**6:06}.{kind}"
 
 
-def leave_picture(content: bytes) -> None:
-    with contextlib.suppress(OSError), open(next_path(), "wb") as file:
+def leave_picture(content: bytes, kind: str = "png") -> None:
+    with contextlib.suppress(OSError), open(next_path(kind), "wb") as file:
         file.write(content)
 
 
@@ -87,6 +89,8 @@ def adapt_figure(module: Any) -> None:
         with contextlib.suppress(OSError):
             if has_room and name.lower().endswith((".png", ".jpg", ".jpeg")):
                 shutil.copyfile(name, path)  # The host knows a file and its copy for one picture.
+            elif CAN_DRAW_SVG and name.lower().endswith(".svg"):
+                pass  # The host has that very file drawn.
             elif has_room and not there and options.get("format") not in ("raw", "rgba"):
                 save(figure, path, bbox_inches="tight")
         figure.stale = False

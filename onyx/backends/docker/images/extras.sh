@@ -10,6 +10,10 @@ trap 'rm -rf "${0%/*}"' EXIT # The files there may hold passwords.
 . ./variables.sh
 [ -z "${ONYX_HOST:-}" ] || perl loopback.pl "$ONYX_HOST" $ONYX_LOOPBACK
 
+# Manuals, translations, clip art, and tools for debugging GCC and Vulkan themselves.
+unused='/usr/share/man/*.gz /usr/share/locale/*.mo /usr/lib/libreoffice/share/gallery/*
+  /usr/bin/*lto-dump* /usr/lib/chromium/libVkLayer_*'
+
 fail() { echo "ERROR: $*" >&2; exit 1; }
 
 if [ -n "$system" ]; then
@@ -27,7 +31,11 @@ if [ -n "$system" ]; then
       fail "$(. /etc/os-release && echo "$PRETTY_NAME") has no package called $name."
     fi
   done
-  apt-get install -qq --no-install-recommends -o Dpkg::Options::=--force-unsafe-io $wanted >/dev/null
+  options='-o Dpkg::Options::=--force-unsafe-io'
+  for pattern in $unused; do
+    options="$options -o Dpkg::Options::=--path-exclude=$pattern"
+  done
+  apt-get install -qq --no-install-recommends $options $wanted >/dev/null
   set +f
   apt-get clean
   find /var/lib/apt/lists -type f -delete
@@ -37,8 +45,9 @@ if [ $# != 0 ]; then
   [ ! -s certificates.pem ] || export PIP_CERT="$PWD/certificates.pem"
   # pip would compile their tests too, and on one CPU.
   PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --quiet --only-binary=:all: --no-compile \
-    --no-cache-dir --disable-pip-version-check -- "$@"
+    --no-cache-dir --disable-pip-version-check "$@"
   installed=$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+  find "$installed" -path '*/tests/*' -name 'test_*.py' -delete
   python3 -m compileall -qq -j0 -x /tests/ "$installed" || true
 fi
 

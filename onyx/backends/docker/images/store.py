@@ -3,7 +3,7 @@
 import io
 import os
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from enum import StrEnum
@@ -34,6 +34,9 @@ from onyx.backends.recipe import (
 )
 from onyx.model import ConfigError, DebianRecipe, ImageSpec, Route, Unavailable
 
+_steps = defaultdict[str, threading.Lock](threading.Lock)
+"""Languages that share a step wait for one another, so that it is done once."""
+
 
 class Source(StrEnum):
     AUTO = "auto"
@@ -60,6 +63,11 @@ def find_image(api: APIClient, image: ImageSpec) -> dict[str, Any] | None:
     return prepared if prepared or any(image.extras) else inspect(api, image.base)
 
 
+def is_downloaded(api: APIClient, image: ImageSpec) -> bool:
+    """Whether the image is there, or could be prepared with no network."""
+    return bool(find_image(api, image) or inspect(api, extended_name(image)))
+
+
 class ImageMaker:
     """Makes images, from any number of threads. What it finds out about a registry it says once."""
 
@@ -74,11 +82,10 @@ class ImageMaker:
         done = _is_whole(api, prepared_name(image)) and inspect(api, base_name(image))
         if done and (image.debian or not image.dockerfile):
             return  # The files beside a Dockerfile may have changed, which only a build finds out.
-        self._get_base(api, image, report)
-        if any(image.extras) and (image.dockerfile or not _is_whole(api, extended_name(image))):
-            report("Adding packages", 0, 0)
-            if warning := extras.add(api, image, self._route()):
-                self._say(warning)
+        with _steps[image.base]:
+            self._get_base(api, image, report)
+        for each in filter(None, [image.smaller, image]):
+            self._add_extras(api, each, report)
         report("Preparing", 0, 0)
         arguments = {"base": extended_name(image), "language": image.name}
         context = io.BytesIO(build_context(image))
@@ -86,6 +93,18 @@ class ImageMaker:
         network = "NetworkDisabled" if EngineInfo(api.info()).is_podman else "none"
         offline = {"network_mode": network, "use_config_proxy": False, "buildargs": arguments}
         _build(api, prepared_name(image), fileobj=context, custom_context=True, **offline)
+
+    def _add_extras(self, api: APIClient, image: ImageSpec, report: OnProgress) -> None:
+        with _steps[name := extended_name(image)]:
+            if not any(image.extras) or (_is_whole(api, name) and not image.dockerfile):
+                return
+            report("Adding programs for documents" if image.smaller else "Adding packages", 0, 0)
+            try:
+                if warning := extras.add(api, image, self._route()):
+                    self._say(warning)
+            except (APIError, Unavailable):
+                if image.dockerfile or not _is_whole(api, name):  # Another process may be ahead.
+                    raise
 
     def _get_base(self, api: APIClient, image: ImageSpec, report: OnProgress) -> None:
         recipe, dockerfile, source = image.debian, image.dockerfile, self._source
@@ -148,7 +167,13 @@ def _build(api: APIClient, name: str, **options: Any) -> None:
 def prune(api: APIClient, in_use: Iterable[ImageSpec]) -> Iterator[str]:
     """Removes the images that Onyx made and that are not in use, and yields their names."""
     extras.remove_leftovers(api)
-    current = {name(image) for image in in_use for name in (prepared_name, extended_name)}
+    current = set()
+    for image in in_use:
+        current |= {prepared_name(image), extended_name(image)}
+        if smaller := image.smaller:
+            current.add(extended_name(smaller))
+            if not find_image(api, image):
+                current.add(prepared_name(smaller))
     for label, prefix in (LANGUAGE_LABEL, f"{PREPARED}/"), (EXTRAS_LABEL, f"{EXTENDED}:"):
         for image in api.images(filters={"label": label}):
             for name in image["RepoTags"] or ():

@@ -1,0 +1,27 @@
+# shellcheck shell=sh
+# Readies the programs for documents, in an image that has them.
+office=/usr/lib/libreoffice
+if [ -d $office ]; then
+  cp office.xcd $office/share/registry/onyx.xcd
+  echo . >/tmp/first.txt
+  soffice -env:UserInstallation=file:///opt/onyx/office --headless --convert-to pdf --outdir /tmp /tmp/first.txt
+  rm -f /tmp/first.*
+  cp office.sh $office/program/ooenv
+fi
+
+# Kaleido, which draws for Plotly, looks for a browser of this name.
+if command -v chromium-headless-shell && ! command -v chromium; then
+  ln -s /usr/bin/chromium-headless-shell /usr/local/bin/chromium
+fi
+
+if [ -x /usr/bin/tesseract ]; then
+  # It starts four threads that spin, however few CPUs it may use.
+  # shellcheck disable=SC2016
+  printf '#!/bin/sh\nOMP_THREAD_LIMIT=${OMP_THREAD_LIMIT:-${ONYX_CPUS:-1}} exec /usr/bin/tesseract "$@"\n' \
+    >/usr/local/bin/tesseract
+  chmod +x /usr/local/bin/tesseract
+fi
+
+if [ -d /usr/share/fonts/truetype/crosextra ]; then
+  cp fonts.conf /etc/fonts/conf.d/31-onyx.conf
+fi

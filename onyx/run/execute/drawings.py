@@ -1,0 +1,70 @@
+"""Turns a run's SVG files into pictures, which a model can look at.
+
+A renderer follows references and can be made to run for ever, so it gets a sandbox of its own.
+"""
+
+from onyx.languages.catalog import Catalog
+from onyx.model import File, OutputFile
+from onyx.run.execute import execute
+from onyx.run.execute.lease import Leases
+from onyx.run.execute.program import Program
+from onyx.run.execute.streams import Streams
+from onyx.run.resolve.input import Input
+from onyx.run.resolve.plan import Plan
+from onyx.util.deadline import Deadline
+from onyx.util.words import short_list
+from onyx.workspace.outputs import DRAWING, Outputs
+
+_MOST, _SECONDS = 20, 5
+_SCRIPT = """
+for name in "$@"; do
+  rsvg-convert --background-color=white --keep-aspect-ratio --width=1200 --height=1200 \\
+    --output=.png "$name" 2>.said && mv .png "$name.png" || head -c 200 .said >"$name.said"
+done
+"""
+
+
+async def draw(
+    outputs: Outputs, caller: str | None, catalog: Catalog, leases: Leases, deadline: Deadline
+) -> None:
+    """Replaces each SVG among the pictures by a PNG of it, or drops it."""
+    pictures = outputs.pictures
+    outputs.pictures = {
+        name: each for name, each in pictures.items() if not DRAWING.fullmatch(name)
+    }
+    if len(outputs.pictures) == len(pictures):
+        return
+    shown = {name.rpartition(".")[0] for name in outputs.pictures}  # As chart.png is chart.svg.
+    names = [name for name in pictures if name not in outputs.pictures and name[:-4] not in shown]
+    language = next((each for each in catalog if "rsvg-convert" in each.tools), None)
+    if not (names and language and await leases.backend.has(language.image)):
+        return
+    numbered = {name: f"{n}.svg" for n, name in enumerate(names[:_MOST]) if pictures[name].kept}
+    plan = Plan(
+        settings=catalog.settings,
+        language=language.as_shell(),
+        caller=caller,
+        code=_SCRIPT,
+        args=tuple(numbered.values()),
+        seconds=_SECONDS,
+        input=Input(b"", {numbered[name]: File(pictures[name].content) for name in numbered}),
+    )
+    made = Outputs(language.limits.disk, None, None)
+    await leases.backend.provide(plan.sandbox.container, deadline)
+    async with leases.lease(plan, None, deadline) as lease:
+        await execute(
+            Program(lease, leases.packages, deadline, Streams(language.limits, None), made)
+        )
+
+    drawn = {name: each.content for name, each in made.pictures.items() if each.kept}
+    late = [name for name in names if name not in numbered]
+    for name, number in numbered.items():
+        if content := drawn.get(f"{number}.png"):
+            pictures[name] = OutputFile(f"{name}.png", len(content), _stored=content)
+        elif said := made.files.get(f"{number}.said"):
+            outputs.remarks.append(f"{name} cannot be drawn: {(said.text or '').strip()}")
+        elif f"{number}.png" not in made.files:
+            late.append(name)
+    if late:
+        outputs.remarks.append(f"Too many or too slow to draw: {short_list(late)}.")
+    outputs.pictures = {e.path: e for e in pictures.values() if not DRAWING.fullmatch(e.path)}
