@@ -18,6 +18,7 @@ IS_POSSIBLE = sys.platform == "linux"
 GET_THE_BUILDER = "That needs mmdebstrap: sudo apt-get install mmdebstrap debian-archive-keyring."
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_UNUSED = ("doc/*", "man/*.gz", "locale/*.mo")
 # Adds the backports of the release's own mirror, and prefers them.
 _BACKPORTS = """
 sources=$(sed -nE '1s/^(.*:[^ ]+ [a-z]+) /\\1-backports /p' "$1/etc/apt/sources.list")
@@ -69,7 +70,8 @@ def _bootstrap(recipe: DebianRecipe, root: IO[bytes]) -> None:
     mirror, release = os.environ.get("ONYX_DEBIAN_MIRROR"), recipe.suite.removesuffix("-backports")
     command = [
         *("mmdebstrap", "--variant=essential", f"--include={_packages(recipe)}"),
-        *("--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=force-unsafe-io"),
+        "--dpkgopt=force-unsafe-io",
+        *(f"--dpkgopt=path-exclude=/usr/share/{each}" for each in _UNUSED),
         *_expiry_setting(),
         *([f"--setup-hook={_BACKPORTS}"] if release != recipe.suite else []),
         *(release, "-", *([mirror] if mirror else [])),
