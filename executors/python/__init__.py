@@ -44,8 +44,10 @@ class WithPython(Executor):
     hints = {
         "requires the [Kk]aleido|Kaleido requires": "Plotly cannot make a picture here. Use "
         "`show()` for HTML, or matplotlib.",
-        r"(?:pdf|xe|lua)latex'? not found": "There is no LaTeX. Have pandoc write a .docx, and "
-        "then run `soffice --headless --convert-to pdf` on that.",
+        "while fetching topojson": "Plotly cannot download a map's outlines here. Use `show()` "
+        "for HTML, which does so when it is opened.",
+        "Failed loading language": "`tesseract --list-langs` shows its languages. The operator "
+        'adds one with `system = ["tesseract-ocr-ita"]` under [languages.python] in images.toml.',
         r"UsageError: Line magic function `%%": "A magic with %% has to be the code's first line.",
     }
     symptoms = {
@@ -60,6 +62,8 @@ class WithPython(Executor):
         r"|\b(?:save\w*|write_\w+|to_[a-z]+|mkdir|touch)\(",
         "reading": r"\b(?:read|load)_?\w*\(|\bimread\(",
         "traceback": r"Traceback \(most recent call last\)",
+        "no_converter": r"(?:pdf|xe|lua)latex'? not found|docx2pdf is not implemented"
+        r"|No module named '(?:docx2pdf|comtypes|win32com)'",
         "documents": r"(?i:office|pandoc|tesseract|graphviz|ff(mpeg|probe)|kaleido|chromium|svg)"
         r"|pdf(to|info|images|unite|separate|fonts|2image)|qpdf|\b(write|to)_image|pydo?t\b|pydub"
         r"|\b(dot|neato)\W+-T|\.(mp[34]|webm|od[stp])\b|\bodf\b|\blo(writer|calc|impress)\b",

@@ -26,6 +26,7 @@ _IMPORT = re.compile(
     re.MULTILINE,
 )
 _MAGIC = re.compile(r"^[ \t]*+%%?[a-z]|=[ \t]*+[!%][a-z]", re.MULTILINE)
+_FILE_CELL = re.compile(r"(?:\s*+#[^\n]*+)*+\s*+%%(?:write)?file\b")
 _COMMAND = re.compile(r"""(?:'[^']*+'|"[^"]*+"|>&|[^&;])++""")
 _INSTALL = re.compile(r"\s*+[!%]?\s*+(?:\S++ -m |uv |sudo )?pip3? ++install\b(.*)", re.DOTALL)
 _METADATA = re.compile(
@@ -54,6 +55,8 @@ class PythonImports(Imports):
 
     def declared(self, code: str) -> list[str]:
         """What its inline metadata lists, and what its `pip install` lines name."""
+        if _FILE_CELL.match(code):
+            return []
         magics = (text["magic"] or "" for text in _TEXT.finditer(code)) if "install" in code else ()
         commands = (each for line in magics for each in _COMMAND.findall(line.replace("\\\n", " ")))
         installs = filter(None, map(_INSTALL.match, commands))

@@ -94,7 +94,10 @@ class Outputs:
             self.remarks.append("Some files could not be read or listed.")
         if "undrawn" in changes.notes:
             self.remarks.append("There were too many figures to draw them all. Use `savefig`.")
-        pictures = _distinct(figures, files, temporary)
+        distinct = _distinct(figures, files, temporary).items()
+        pictures = {
+            name: info for name, info in distinct if f"shown-{info.digest}" not in changes.notes
+        }
         files |= temporary
         # They are named first, so that they are even if the copying fails.
         self.files |= {name: OutputFile(name, info.size) for name, info in files.items()}

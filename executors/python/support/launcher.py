@@ -68,7 +68,7 @@ def parse(path: str) -> Any:
     try:
         return compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
     except SyntaxError:
-        if b"!" not in source and b"%" not in source:
+        if not any(mark in source for mark in b"!%?"):
             raise
     from onyx_notebook import as_python
 

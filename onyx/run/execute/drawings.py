@@ -18,7 +18,7 @@ from onyx.workspace.outputs import DRAWING, Outputs
 _MOST, _SECONDS = 20, 5
 _SCRIPT = """
 for name in "$@"; do
-  rsvg-convert --background-color=white --keep-aspect-ratio --width=1200 --height=1200 \\
+  rsvg-convert --background-color=white --zoom=2 --keep-aspect-ratio --width=1600 --height=1600 \\
     --output=.png "$name" 2>.said && mv .png "$name.png" || head -c 200 .said >"$name.said"
 done
 """

@@ -14,6 +14,11 @@ if command -v chromium-headless-shell && ! command -v chromium; then
   ln -s /usr/bin/chromium-headless-shell /usr/local/bin/chromium
 fi
 
+# A file that a program asks to view, as Graphviz does, comes back anyway.
+if command -v xdg-open && ! command -v www-browser; then
+  ln -s /bin/true /usr/local/bin/www-browser
+fi
+
 if [ -x /usr/bin/tesseract ]; then
   # It starts four threads that spin, however few CPUs it may use.
   # shellcheck disable=SC2016

@@ -9,9 +9,10 @@ import sys
 from importlib import import_module
 from typing import Any
 
-from onyx_figures import CAN_DRAW_SVG, leave_picture
+from onyx_figures import leave_picture
 
 WORKSPACE = "/workspace"
+RENDERER = "/usr/bin/rsvg-convert"  # Without it, the host would make nothing of an SVG.
 
 
 def display(*values: Any, **_: object) -> None:
@@ -29,7 +30,7 @@ def show(value: Any) -> bool:
         save_plotly(value)
     elif "IPython.core.display.Image" in kinds and value.data:
         leave_picture(value.data)
-    elif CAN_DRAW_SVG and (drawing := as_svg(value)):
+    elif os.path.exists(RENDERER) and (drawing := as_svg(value)):
         leave_picture(drawing.encode(), "svg")
     else:
         return False
@@ -86,11 +87,6 @@ def adapt_pillow(module: Any) -> None:
         leave_picture(content.getvalue())
 
     module.Image.show = show_image
-
-
-def adapt_graphviz(module: Any) -> None:
-    """There is no viewer to open. The file that it would show comes back anyway."""
-    module.view.linux = lambda filepath, *, quiet: None
 
 
 def adapt_ipython(module: Any) -> None:

@@ -6,6 +6,7 @@ import atexit
 import contextlib
 import functools
 import glob
+import hashlib
 import os
 import shutil
 import sys
@@ -18,8 +19,6 @@ MOST = 100
 """Drawing each frame of a long animation would use up the run's time."""
 MOST_PREVIEWS = 20
 """A saved figure comes back as its file. Only so many are also drawn for the reply."""
-CAN_DRAW_SVG = os.path.exists("/usr/bin/rsvg-convert")
-"""Whether the host can have an SVG turned into a picture."""
 
 seen: weakref.WeakSet[Any] = weakref.WeakSet()
 """The figures that this call has shown or saved."""
@@ -36,6 +35,13 @@ def next_path(kind: str = "png") -> str:
 def leave_picture(content: bytes, kind: str = "png") -> None:
     with contextlib.suppress(OSError), open(next_path(kind), "wb") as file:
         file.write(content)
+
+
+def note_as_shown(path: str) -> None:
+    """Tells the host that it need not have this file drawn."""
+    with open(path, "rb") as file:
+        digest = hashlib.md5(file.read(), usedforsecurity=False).hexdigest()
+    open(f"/onyx/out/shown-{digest}", "w").close()
 
 
 def slot(figure: Any) -> tuple[str, bool]:
@@ -89,10 +95,10 @@ def adapt_figure(module: Any) -> None:
         with contextlib.suppress(OSError):
             if has_room and name.lower().endswith((".png", ".jpg", ".jpeg")):
                 shutil.copyfile(name, path)  # The host knows a file and its copy for one picture.
-            elif CAN_DRAW_SVG and name.lower().endswith(".svg"):
-                pass  # The host has that very file drawn.
             elif has_room and not there and options.get("format") not in ("raw", "rgba"):
                 save(figure, path, bbox_inches="tight")
+            if name.lower().endswith(".svg"):
+                note_as_shown(name)
         figure.stale = False
 
     module.Figure.show, module.Figure.savefig = show, savefig

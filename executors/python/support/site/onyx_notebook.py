@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import builtins
 import functools
+import io
 import re
 import sys
 from collections.abc import Coroutine
 from typing import Any
 
-MAGIC = re.compile(r"(^|=)[ \t]*(!(?!=)|%%?\w)", re.MULTILINE)
+MAGIC = re.compile(r"(^|=)[ \t]*(!(?!=)|%%?\w)|[\w?]\?$", re.MULTILINE)
 COMMAND = re.compile(r"""(?:'[^']*'|"[^"]*"|>&|[^&;])+""")
 INSTALL = re.compile(r"\s*(?:\S+ -m |uv |sudo )?pip3? +install\b")
 
@@ -53,8 +54,27 @@ def shell() -> Any:
         def system(self, cmd: str) -> None:
             """What the line would install is there already, since the host has read it too."""
             cmd = COMMAND.sub(lambda each: " true " if INSTALL.match(each[0]) else each[0], cmd)
-            done = subprocess.run(["bash", "-c", self.var_expand(cmd, depth=1)], check=False)
+            argv, is_captured = (
+                ["bash", "-c", self.var_expand(cmd, depth=1)],
+                isinstance(sys.stdout, io.StringIO),
+            )
+            done = subprocess.run(argv, capture_output=is_captured, errors="replace", check=False)
+            if is_captured:
+                sys.stdout.write(done.stdout)
+                sys.stderr.write(done.stderr)
             self.user_ns["_exit_code"] = done.returncode
+
+        def run_cell(self, *args: Any, **options: Any) -> Any:
+            """An error under `%%capture` ends the program, as any other does."""
+            result = super().run_cell(*args, **options)
+            result.raise_error()
+            return result
+
+        def showtraceback(self, *_: object, **__: object) -> None:
+            """So does one under `%run`."""
+            raise
+
+        showsyntaxerror = showindentationerror = showtraceback
 
     main = sys.modules["__main__"]
     own, settings = dict(vars(main)), Config(HistoryManager={"enabled": False})

@@ -25,7 +25,6 @@ ADAPTERS = {
     "matplotlib.pyplot": ("onyx_figures", "adapt_pyplot"),
     "matplotlib._mathtext": ("onyx_fonts", "adapt_mathtext"),
     "nest_asyncio": ("onyx_display", "adapt_nest_asyncio"),
-    "graphviz.backend.viewing": ("onyx_display", "adapt_graphviz"),
     "IPython.display": ("onyx_display", "adapt_ipython"),
     "pandas.core.config_init": ("onyx_display", "adapt_pandas"),
     "PIL.Image": ("onyx_display", "adapt_pillow"),
