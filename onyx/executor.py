@@ -127,7 +127,7 @@ SYMPTOMS = {
     "traceback": "The start of a report of an error",
     "buffering": "Code that makes it hold its output back",
     "no_converter": "It wanted LaTeX or Microsoft Office, as for making a PDF",
-    "documents": "Code that uses what `extras.documents` adds, and so has to wait for its download",
+    "documents": "Code that needs `extras.documents`, though it names none of their `tools`",
 }
 
 LEFTOVERS = {

@@ -64,9 +64,8 @@ class WithPython(Executor):
         "traceback": r"Traceback \(most recent call last\)",
         "no_converter": r"(?:pdf|xe|lua)latex'? not found|docx2pdf is not implemented"
         r"|No module named '(?:docx2pdf|comtypes|win32com)'",
-        "documents": r"(?i:office|pandoc|tesseract|graphviz|ff(mpeg|probe)|kaleido|chromium|svg)"
-        r"|pdf(to|info|images|unite|separate|fonts|2image)|qpdf|\b(write|to)_image|pydo?t\b|pydub"
-        r"|\b(dot|neato)\W+-T|\.(mp[34]|webm|od[stp])\b|\bodf\b|\blo(writer|calc|impress)\b",
+        "documents": r"(?i:pandoc|tesseract|graphviz|ffmpeg|kaleido|chromium|svg)|pdf2image|pydub"
+        r"|\b(write|to)_image|\.(mp[34]|webm|od[stp])\b|\b(odf|pydot|neato|pdfto\w+|lowriter)\b",
     }
     suggest_on = {"3.11": _GONE_SINCE_3_11}
 

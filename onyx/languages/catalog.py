@@ -100,6 +100,11 @@ class Catalog:
             f"The languages are: {', '.join(each.name for each in self)}."
         )
 
+    def having(self, tool: str) -> Language | None:
+        """A language that has this command. The usual one goes first, as its image is there."""
+        usual_first = sorted(self, key=lambda each: each.name != self.usual)
+        return next((each for each in usual_first if tool in each.tools), None)
+
     def for_file(self, path: PurePath) -> Language:
         suffix, own_first = path.suffix.lower(), sorted(self, key=lambda each: each.is_bundled)
         by_source = (each for each in own_first if suffix == PurePath(each.executor.source).suffix)

@@ -22,6 +22,7 @@ from onyx.workspace.withheld import holds_private_key
 
 _MOST_LISTS, _MOST_FILES = 10, 5000
 _WALK_SECONDS, _SECONDS = 1.1, 1.6
+_ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})
 _KEY_BYTES = 16 * KIB  # A larger file is not opened, since it may have to come from a cloud drive.
 
 
@@ -61,7 +62,9 @@ def _list(name: str, roots: Sequence[Path], leftovers: Leftovers) -> tuple[list[
             if len(lines) > _MOST_FILES:
                 cut = f"it has only the newest {_MOST_FILES:,} files"
                 break
-            path = printable(file.path.removeprefix(prefix).replace(os.sep, "/"))
+            path = printable(file.path.removeprefix(prefix).replace(os.sep, "/")).translate(
+                _ESCAPES
+            )
             lines.append(f"{_local_time(file.modified)}\t{file.size}\t{path}")
     if browser.is_cut:
         cut = "there was no time to look at every file, so even new ones may be missing"

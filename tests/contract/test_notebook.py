@@ -26,6 +26,41 @@ print('''
     assert "onyx" not in reply.stderr
 
 
+@pytest.mark.parametrize(
+    ("code", "stdout"),
+    [
+        ("%%bash\necho $((6 * 7))", "42\n"),
+        ("%%time\nprint(42)", "42\nCPU times"),
+        ("%timeit -n1 -r1 print(42)", "42\n"),
+        ("%cd -q /usr\n!pwd", "/usr\n"),
+        ("x = !echo 4; echo 2\nprint(x)", "['4', '2']\n"),
+        ("len?", "Signature: len("),
+        ("%%writefile a.sh\n!pip install no-such-package-at-all", "Writing a.sh\n"),
+    ],
+)
+def test_magics_are_ipythons(server, code, stdout):
+    reply = server.run("python", code)
+    assert (reply.status, reply.stdout[: len(stdout)]) == ("ok", stdout)
+
+
+def test_capture_takes_a_commands_output_too(server):
+    assert server.run("python", "%%capture c\n!echo noise", session="captured").stdout == ""
+    assert server.run("python", "c.stdout", session="captured").value == r"'noise\n'"
+
+
+@pytest.mark.parametrize("code", ["%%capture\n1 / 0", "%%time\n1 / 0", "%run a.py\nprint(1)"])
+def test_an_error_under_a_magic_fails_the_run(server, code):
+    reply = server.run("python", code, files={"a.py": "1 / 0"})
+    assert reply.status == "runtime_error"
+    assert reply.stderr.endswith("ZeroDivisionError: division by zero\n")
+
+
+def test_ipython_is_loaded_only_for_a_magic(server):
+    assert (
+        server.run("python", "import sys\n7 % 6 != 0 and 'IPython' in sys.modules").value == "False"
+    )
+
+
 @pytest.mark.parametrize("first", ["1", "!true"])
 def test_what_is_no_magic_is_a_plain_syntax_error(server, first):
     reply = server.run("python", f"{first}\nprint(5 % )")
@@ -129,7 +164,7 @@ def test_scratch_pictures_do_not_push_out_the_real_one(server):
         (RED + "path = '/srv/data/a.png'\nred.save(path)", "no folder /srv/data"),
         (RED + "Image.open('/srv/data/given').save('a.png')", "Open it as 'given'"),
         ("import docx; docx.Document('/mnt/data/a.docx')", "Pass the file"),
-        ("import subprocess; subprocess.run(['soffice'])", "no `soffice`"),
+        ("import subprocess; subprocess.run(['inkscape'])", "no `inkscape`"),
     ],
     ids=["written late", "by a variable", "read", "a document", "a program"],
 )

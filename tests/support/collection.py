@@ -1,7 +1,12 @@
 """What the collection hooks need to know about a test."""
 
 # What `make test` leaves out of the contract suite, and what it takes of the integration tests.
-LONG_CONTRACT = ("test_sturdy_sessions", "test_as_models_write", "test_like_the_real_thing")
+LONG_CONTRACT = (
+    "test_documents",
+    "test_sturdy_sessions",
+    "test_as_models_write",
+    "test_like_the_real_thing",
+)
 QUICK_INTEGRATION = ("test_lockdown", "test_stdio", "test_imports", "test_output_dir")
 COSTLY_FIXTURES = {"second_engine", "docker_services", "small_disk"}
 

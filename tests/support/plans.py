@@ -9,7 +9,9 @@ from onyx.util.deadline import Deadline
 
 
 class _Supplied:
-    backend = SimpleNamespace(connect=lambda: asyncio.sleep(0))
+    backend = SimpleNamespace(
+        connect=lambda: asyncio.sleep(0), has=lambda _: asyncio.sleep(0, True)
+    )
 
     async def supply(self, draft, *_):
         return draft.needs, []

@@ -36,7 +36,7 @@ async def draw(
         return
     shown = {name.rpartition(".")[0] for name in outputs.pictures}  # As chart.png is chart.svg.
     names = [name for name in pictures if name not in outputs.pictures and name[:-4] not in shown]
-    language = next((each for each in catalog if "rsvg-convert" in each.tools), None)
+    language = catalog.having("rsvg-convert")
     if not (names and language and await leases.backend.has(language.image)):
         return
     numbered = {name: f"{n}.svg" for n, name in enumerate(names[:_MOST]) if pictures[name].kept}

@@ -87,7 +87,11 @@ class Resolver:
             return language
         if not earlier.is_interim and await self.supplier.backend.has(language.image):
             return language
-        return language if re.search(language.symptom("documents"), request.code) else interim
+        tools = (
+            rf"(?<![\w.]){re.escape(tool)}\b" for tool in language.settings.extras.documents.tools
+        )
+        signs = "|".join([language.symptom("documents"), *tools])
+        return language if re.search(signs, request.code) else interim
 
     def _root(self, request: Request, earlier: Earlier) -> Path | None:
         """The project's folder. A `Path` needs no root, since a model cannot have written one."""

@@ -22,15 +22,14 @@ _FORMULA = re.compile(rb"<c ([^<>]{0,200})><f\b[^<>]{0,200}(?:/>|>[^<]*+</f>)(?:
 def workbook_hint(files: Collection[OutputFile], plan: Plan, catalog: Catalog) -> str | None:
     """Gives the call that recalculates one, unless the run has made such a copy itself."""
     workbooks = {each.path: each for each in files if each.kept and WORKBOOK.fullmatch(each.path)}
-    able = workbooks and [each.name for each in catalog if "soffice" in each.tools]
-    if not able:
+    if not (workbooks and (language := catalog.having("soffice"))):
         return None
     read = list(within(workbooks, WORKBOOK_BYTES).values())[:_MOST]
     states = {each: _has_values(each.content) for each in read}
     if any(states.values()) or not (file := next((f for f in read if states[f] is False), None)):
         return None
     name, roots = PurePosixPath(file.path).name, plan.settings.files.project_roots
-    call: dict[str, object] = {"language": able[0], "shell": True}
+    call: dict[str, object] = {"language": language.name, "shell": True}
     if plan.in_session and not file.path.startswith("tmp/"):
         call["code"], how = _recalculate(file.path), "call again in this `session` with"
     elif file.saved_to and any(map(Path(file.saved_to).is_relative_to, roots)):
@@ -41,7 +40,7 @@ def workbook_hint(files: Collection[OutputFile], plan: Plan, catalog: Catalog) -
         call["code"] = _recalculate(path)
         how = "save it in a `session`, and call again in that with"
         if not plan.settings.sessions.most:
-            call, how = {}, f"have the {able[0]} code end by running `{_recalculate(path)}`"
+            call, how = {}, f"have the {language.name} code end by running `{_recalculate(path)}`"
     said = f"{how} {json.dumps(call, ensure_ascii=False)}" if call else how
     return (
         f"The formulas in {file.path} have no values yet, so previews and libraries show them as "

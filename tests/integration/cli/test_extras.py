@@ -8,7 +8,13 @@ import pytest
 
 from onyx.backends.recipe import base_name, extended_name, prepared_name
 from onyx.languages.catalog import Catalog
-from tests.support.server import onyx
+from tests.support.server import eventually, onyx
+
+DOCUMENTS = """
+extras.system = ["bc"]
+extras.documents = { system = ["hello"], tools = ["hello"] }
+"""
+FROM_THE_ENGINE = {"ONYX_IMAGE_SOURCE": ""}
 
 
 @pytest.fixture
@@ -16,17 +22,23 @@ def pull(tmp_path, put, engine, catalog):
     """Pulls a language called ash with these keys, by default on Python's plain toolchain."""
     directory = tmp_path / "config"
 
-    def run(keys, image=None):
+    def configure(keys, image=None):
         image = image or base_name(catalog.find("python").image)
         table = f'[languages.ash]\nimage = "{image}"\nsource = "x.sh"\nrun = ["sh", "x.sh"]\n'
         put({"config/images.toml": table + keys})
+        return Catalog(directory).find("ash")
+
+    def run(keys, image=None):
+        configure(keys, image)
         return onyx("pull", "ash", env={"ONYX_CONFIG_DIR": str(directory), "ONYX_IMAGE_SOURCE": ""})
 
+    run.configure = configure
     yield run
     image = Catalog(directory).find("ash").image
-    for name in prepared_name(image), extended_name(image), base_name(image):
-        with suppress(docker.errors.APIError):
-            engine.api.remove_image(name)
+    for each in filter(None, [image, image.smaller]):
+        for name in prepared_name(each), extended_name(each), base_name(each):
+            with suppress(docker.errors.APIError):
+                engine.api.remove_image(name)
 
 
 def test_system_packages_are_added(pull, serve):
@@ -77,3 +89,32 @@ def test_rustups_failure_is_a_warning_and_the_next_pull_takes_the_operators_rout
     asked = serve((tmp_path / "config/images.toml").read_text()).run("ash", "cat /asked").stdout
     assert asked == "ours\nhttps://rust.example\n"
     assert pull(keys, image).stderr.strip() == "ash: ready"
+
+
+def test_a_first_call_does_not_wait_for_the_programs_for_documents(pull, serve, engine):
+    whole = prepared_name(pull.configure(DOCUMENTS).image)
+    server = serve(env=FROM_THE_ENGINE)
+    first = server.run("ash", "echo 6*7 | bc >kept; ls /usr/bin/hell?", session="s")
+    assert (first.status, first.stdout) == ("runtime_error", "")
+
+    eventually(lambda: engine.api.images(whole), within=180)  # No call has asked for it.
+    assert server.run("ash", "/usr/bin/hell?").stdout == "Hello, world!\n"
+    assert server.run("ash", "cat kept", session="s").session == "resumed"
+    moved = server.run("ash", "hello; cat kept", session="s")
+    assert (moved.stdout, moved.session) == ("Hello, world!\n42\n", "new")
+    assert "needs the programs for documents" in moved.warnings[0]
+    assert server.run("ash", "/usr/bin/hell?", session="s").session == "resumed"
+
+
+def test_a_download_that_loses_its_server_is_taken_up_by_the_next(pull, serve, engine, tmp_path):
+    image = pull.configure(DOCUMENTS).image
+    adding = {"name": f"onyx-adding-{extended_name(image).rpartition(':')[2]}"}
+    first = serve(env=FROM_THE_ENGINE)
+    first.begin("ash", "hello")
+    [container] = eventually(lambda: engine.api.containers(filters=adding), within=180)
+    first.process.kill()
+
+    second = serve((tmp_path / "config/images.toml").read_text(), env=FROM_THE_ENGINE)
+    assert second.run("ash", "hello").stdout == "Hello, world!\n"
+    assert engine.api.inspect_image(extended_name(image))["Container"] == container["Id"]
+    assert not engine.api.containers(all=True, filters=adding)

@@ -1,5 +1,8 @@
 import hashlib
+import json
+import re
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -24,6 +27,21 @@ def test_files_and_folders_go_in_and_the_originals_stay(server, tmp_path):
     assert ".env" in reply.warnings[0]
     assert (tmp_path / "Onyx/data/n.txt").read_text() == "42"
     assert f"put files in {tmp_path / 'Onyx'}" in server.tools[0]["description"]
+
+
+def test_a_listed_file_can_be_copied_in_by_its_listed_path(server):
+    listed = server.run("bash", "cut -f3 all.txt | grep Ventes", files={"all.txt": {"list": "."}})
+    files = {"a": {"path": listed.stdout.strip()}}
+    assert (server.run("bash", "cat a", files=files).stdout, listed.files) == ("a,b\r\n", [])
+
+
+def test_a_saved_workbook_is_recalculated_by_the_call_that_the_hint_gives(server):
+    code = (
+        "import openpyxl\nw = openpyxl.Workbook()\nw.active['A1'] = '=6*7'\nw.save('/tmp/a.xlsx')"
+    )
+    call = json.loads(re.search("{.*}", server.run("python", code).hint)[0])
+    with zipfile.ZipFile(server.call(call).files[0]["saved_to"]) as workbook:
+        assert b"<v>42</v>" in workbook.read("xl/worksheets/sheet1.xml")
 
 
 def test_a_session_has_one_folder_and_no_result_is_overwritten(server):

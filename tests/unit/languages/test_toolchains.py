@@ -9,6 +9,7 @@ from onyx.backends.recipe import base_name, prepared_name
 from onyx.cli.common import chosen
 from onyx.languages.catalog import Catalog
 from onyx.model import BadRequest
+from onyx.server.describe import description
 from tests.support.released import FORMAT_1
 
 
@@ -32,9 +33,9 @@ def test_a_plain_pull_gets_no_earlier_version(catalog):
 
 
 def test_system_adds_to_every_version_and_to_whatever_shares_the_image(load, catalog):
-    own = load('[languages.python]\nsystem = ["graphviz"]')
+    own = load('[languages.python]\nsystem = ["gnuplot"]')
     for language in chosen(own, ["python", "python@3.11", "bash", "bash@3.11"]):
-        assert {"graphviz", "git"} <= {*language.image.extras.system}
+        assert {"gnuplot", "git"} <= {*language.image.extras.system}
     assert prepared_name(own.find("python").image) != prepared_name(catalog.find("python").image)
 
 
@@ -107,3 +108,15 @@ def test_the_operator_can_leave_the_stack_out(put, tmp_path, catalog):
         assert ("pandas" in full.preinstalled, "pandas" in slim.preinstalled) == (True, False)
         assert "git" in slim.image.extras.system
         assert "fonts-noto-cjk" not in slim.at("3.11").image.extras.system
+
+
+@pytest.mark.parametrize("part", ["documents", "stack"])
+def test_one_setting_leaves_out_the_programs_for_documents(put, tmp_path, catalog, part):
+    put({"images.toml": f"[languages.python]\nextras.{part}.enabled = false"})
+    slim = Catalog(tmp_path)
+    for name in "python", "bash":
+        assert "pandoc" in catalog.find(name).image.extras.system
+        assert not {"pandoc", "soffice"} & slim.find(name).tools
+        assert "kaleido" not in slim.find(name).preinstalled
+    assert all(word in description(catalog) for word in ("soffice", "pdftoppm"))
+    assert not any(word in description(slim) for word in ("soffice", "pdftoppm"))
