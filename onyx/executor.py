@@ -126,7 +126,6 @@ SYMPTOMS = {
     "reading": "Code or a stack frame that reads a file",
     "traceback": "The start of a report of an error",
     "buffering": "Code that makes it hold its output back",
-    "no_converter": "It wanted LaTeX or Microsoft Office, as for making a PDF",
     "documents": "Code that needs `extras.documents`, though it names none of their `tools`",
 }
 

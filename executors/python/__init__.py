@@ -39,7 +39,8 @@ class WithPython(Executor):
         "manifests": "pyproject.toml setup.py",
         "markers": "pyvenv.cfg",
         "scratch": r"pytest-of-\w+/|(pip-[a-z-]+|matplotlib)-\w{8}/"
-        r"|(.*/)?(__pycache__|joblib|[^/]*\.egg-info)/|.*/(?=[^/]*\.dist-info/METADATA)",
+        r"|(.*/)?(__pycache__|joblib|[^/]*\.egg-info)/|.*/(?=[^/]*\.dist-info/METADATA)"
+        r"|.*/(?=user/registrymodifications\.xcu)",
     }
     hints = {
         "requires the [Kk]aleido|Kaleido requires": "Plotly cannot make a picture here. Use "
@@ -48,6 +49,11 @@ class WithPython(Executor):
         "for HTML, which does so when it is opened.",
         "Failed loading language": "`tesseract --list-langs` shows its languages. The operator "
         'adds one with `system = ["tesseract-ocr-ita"]` under [languages.python] in images.toml.',
+        r"(pdf|xe|lua)latex'? not found|docx2pdf is not implemented"
+        "|No module named '(docx2pdf|comtypes|win32com)'": "There is no LaTeX and no Microsoft "
+        "Office. Write a .docx or .pptx, and run `soffice --headless --convert-to pdf` on it.",
+        r"content type is '[\w./-]+\.template\.main": "The library opens no template. First run "
+        "`soffice --headless --convert-to pptx` on it, or the same with docx.",
         r"UsageError: Line magic function `%%": "A magic with %% has to be the code's first line.",
     }
     symptoms = {
@@ -62,9 +68,7 @@ class WithPython(Executor):
         r"|\b(?:save\w*|write_\w+|to_[a-z]+|mkdir|touch)\(",
         "reading": r"\b(?:read|load)_?\w*\(|\bimread\(",
         "traceback": r"Traceback \(most recent call last\)",
-        "no_converter": r"(?:pdf|xe|lua)latex'? not found|docx2pdf is not implemented"
-        r"|No module named '(?:docx2pdf|comtypes|win32com)'",
-        "documents": r"(?i:pandoc|tesseract|graphviz|ffmpeg|kaleido|chromium|svg)|pdf2image|pydub"
+        "documents": r"(?i:pandoc|tesseract|graphviz|ffmpeg|kaleido|chromium)|pdf2image|pydub"
         r"|\b(write|to)_image|\.(mp[34]|webm|od[stp])\b|\b(odf|pydot|neato|pdfto\w+|lowriter)\b",
     }
     suggest_on = {"3.11": _GONE_SINCE_3_11}

@@ -93,7 +93,7 @@ class Run(AbstractContextManager["Run"]):
                             lease.warnings += await session.finish_call(verdict.summary)
             with program.outputs.sparing_the_verdict("No SVG is shown"):
                 await draw(program.outputs, caller, catalog, shared.leases, deadline)
-            return result_of(program, verdict, catalog)
+            return await result_of(program, verdict, catalog)
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure:

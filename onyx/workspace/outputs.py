@@ -18,7 +18,7 @@ from onyx.workspace.workspace import Changes
 
 PICTURE = re.compile(r".*\.(png|jpe?g|gif|webp|svg)", re.IGNORECASE | re.DOTALL)
 DRAWING = re.compile(r".*\.svg", re.IGNORECASE | re.DOTALL)
-WORKBOOK = re.compile(r".*\.xlsx", re.IGNORECASE | re.DOTALL)
+WORKBOOK = re.compile(r".*\.xls[xm]", re.IGNORECASE | re.DOTALL)
 
 # What is held in memory.
 _SMALL, _SMALL_IN_ALL, _PICTURES_IN_ALL = 64 * KIB, 8 * MIB, 32 * MIB

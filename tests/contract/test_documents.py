@@ -99,6 +99,38 @@ def test_the_hint_for_formulas_without_values_recalculates_them(server, library)
     assert server.run("python", code, session=library).value == "42"
 
 
+def test_every_workbook_without_values_is_named_wherever_its_formulas_are(server):
+    code = """import openpyxl
+w = openpyxl.Workbook()
+w.save("plain.xlsx")
+for _ in range(9000):
+    w.active.append(list(range(10)))
+w.active.append(["=SUM(A1:A9000)"])
+w.save("a.xlsx"), w.save("b.xlsx")"""
+    assert server.run("python", code).hint.startswith("The formulas in a.xlsx, b.xlsx have")
+
+
+def test_a_function_without_its_prefix_is_explained(server):
+    code = WORKBOOKS["openpyxl"].replace("=A1*2", "=MAXIFS(A1,A1,21)")
+    code += "\n!soffice --headless --convert-to xlsx --outdir out a.xlsx"
+    assert "_xlfn." in server.run("python", f"NAME = 'a.xlsx'\n{code}").hint
+
+
+def test_a_value_that_only_excel_could_work_out_is_kept(server):
+    code = """import xlsxwriter
+with xlsxwriter.Workbook("a.xlsx") as w:
+    w.calc_on_load = False
+    w.add_worksheet().write_formula("A1", "=MyMacro(1)", None, 42)
+!soffice --headless --convert-to csv a.xlsx >/dev/null; cat a.csv"""
+    assert server.run("python", code).stdout == "42\n"
+
+
+def test_a_profile_of_the_programs_own_is_not_returned(server):
+    script = "soffice -env:UserInstallation=file:///tmp/own --headless --convert-to pdf a.txt"
+    reply = server.run("bash", script, files={"a.txt": "a"})
+    assert [file["path"] for file in reply.files] == ["a.pdf"]
+
+
 @pytest.mark.parametrize(
     "code",
     [

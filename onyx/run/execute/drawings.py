@@ -3,6 +3,8 @@
 A renderer follows references and can be made to run for ever, so it gets a sandbox of its own.
 """
 
+import re
+
 from onyx.languages.catalog import Catalog
 from onyx.model import File, OutputFile
 from onyx.run.execute import execute
@@ -16,10 +18,12 @@ from onyx.util.words import short_list
 from onyx.workspace.outputs import DRAWING, Outputs
 
 _MOST, _SECONDS = 20, 5
+_LINKED_PICTURE = re.compile(rb"""<image\b[^<>]{0,500}\bhref=["'](?!data:)""")
 _SCRIPT = """
 for name in "$@"; do
-  rsvg-convert --background-color=white --zoom=2 --keep-aspect-ratio --width=1600 --height=1600 \\
-    --output=.png "$name" 2>.said && mv .png "$name.png" || head -c 200 .said >"$name.said"
+  timeout 3 rsvg-convert --background-color=white --zoom=2 --keep-aspect-ratio \\
+    --width=1600 --height=1600 --output=.png "$name" 2>.said &&
+    mv .png "$name.png" || head -c 200 .said >"$name.said"
 done
 """
 
@@ -37,8 +41,15 @@ async def draw(
     shown = {name.rpartition(".")[0] for name in outputs.pictures}  # As chart.png is chart.svg.
     names = [name for name in pictures if name not in outputs.pictures and name[:-4] not in shown]
     language = catalog.having("rsvg-convert")
-    if not (names and language and await leases.backend.has(language.image)):
+    if not (names and language):
         return
+    if not await leases.backend.has(language.image):
+        outputs.remarks.append(
+            f"No SVG is shown until `onyx pull {language.name}` or the server has got the "
+            "programs for documents."
+        )
+        return
+    names.sort(key=lambda name: pictures[name].size)  # A large one may use up the time.
     numbered = {name: f"{n}.svg" for n, name in enumerate(names[:_MOST]) if pictures[name].kept}
     plan = Plan(
         settings=catalog.settings,
@@ -60,9 +71,11 @@ async def draw(
     late = [name for name in names if name not in numbered]
     for name, number in numbered.items():
         if content := drawn.get(f"{number}.png"):
+            if _LINKED_PICTURE.search(pictures[name].content):
+                outputs.remarks.append(f"{name} is shown without the pictures that it links to.")
             pictures[name] = OutputFile(f"{name}.png", len(content), _stored=content)
-        elif said := made.files.get(f"{number}.said"):
-            outputs.remarks.append(f"{name} cannot be drawn: {(said.text or '').strip()}")
+        elif (said := made.files.get(f"{number}.said")) and said.text:
+            outputs.remarks.append(f"{name} cannot be drawn: {said.text.strip()}")
         elif f"{number}.png" not in made.files:
             late.append(name)
     if late:

@@ -12,7 +12,7 @@ from onyx.run.result.hints import best_hint
 from onyx.run.result.workbooks import workbook_hint
 
 
-def result_of(program: Program, verdict: Verdict, catalog: Catalog) -> Result:
+async def result_of(program: Program, verdict: Verdict, catalog: Catalog) -> Result:
     lease, streams, outputs = program.lease, program.streams, program.outputs
     texts, hint, compiled = streams.texts(), None, [program.compiled] if program.compiled else []
     shown, steps = texts["_screens"], compiled if verdict.runs is None else verdict.runs
@@ -30,7 +30,7 @@ def result_of(program: Program, verdict: Verdict, catalog: Catalog) -> Result:
     with outputs.sparing_the_verdict("There is no hint"):
         hint = best_hint(ending, catalog)
         if not (hint or ending.failed):
-            hint = workbook_hint(outputs.files.values(), lease.plan, catalog)
+            hint = await workbook_hint(outputs.files.values(), lease.plan, catalog)
     if verdict.status in ("ok", "wrong_answer") and any(each.memory_killed for each in steps):
         lease.warnings.append("A child process or thread ran out of memory and was ended.")
     outputs.remarks += streams.overflow.warnings()

@@ -25,7 +25,6 @@ def best_hint(ending: Ending, catalog: Catalog) -> str | None:
         return _tool_hint(ending, catalog) or link_hint(plan.code)
     return (
         _own_hint(ending)
-        or _pdf_hint(ending)
         or _tool_hint(ending, catalog)
         or missed_hint(ending)
         or _version_hint(ending)
@@ -42,16 +41,8 @@ def _own_hint(ending: Ending) -> str | None:
     hint = language.executor.hint_for(ending.output)
     if not hint and language.installer and ending.plan.takes_packages:
         hint = language.installer.hint_for(ending.output)
-    return str(hint) if hint else None
-
-
-def _pdf_hint(ending: Ending) -> str | None:
-    if not (ending.shows("no_converter") and "soffice" in ending.plan.language.tools):
-        return None
-    return (
-        "There is no LaTeX and no Microsoft Office. Write a .docx, .xlsx or .pptx, and run "
-        "`soffice --headless --convert-to pdf` on it."
-    )
+    left_out = set(language.settings.extras.documents.tools) - language.tools
+    return str(hint) if hint and not any(f"`{tool} " in str(hint) for tool in left_out) else None
 
 
 def _tool_hint(ending: Ending, catalog: Catalog) -> str | None:

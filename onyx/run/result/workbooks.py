@@ -1,74 +1,93 @@
-"""The hint for a workbook that was saved with formulas but without their values."""
+"""Hints for a workbook whose formulas have no values, or could not be worked out."""
 
 import io
 import json
 import re
 import shlex
 import zipfile
-from collections.abc import Collection
-from pathlib import Path, PurePosixPath
+from collections.abc import Collection, Sequence
+from enum import Enum, auto
+from pathlib import Path
 
 from onyx.languages.catalog import Catalog
 from onyx.model import OutputFile
 from onyx.run.resolve.plan import Plan
+from onyx.util.background import in_thread
 from onyx.util.units import MIB, within
+from onyx.util.words import short_list
 from onyx.workspace.outputs import WORKBOOK, WORKBOOK_BYTES
+from onyx.workspace.tree import name_of
 
-_MOST, _READ = 5, 2 * MIB
-# LibreOffice and Excel mark a formula whose value is empty text with t="str".
-_FORMULA = re.compile(rb"<c ([^<>]{0,200})><f\b[^<>]{0,200}(?:/>|>[^<]*+</f>)(?:<v>([^<]*+))?")
+_MOST, _UNPACKED = 10, 48 * MIB
+_FORMULA = rb"<f(?: [^<>]{0,200}/>|[ >][^<]*+</f>)"
+# A formula whose value is empty text has t="str".
+_NO_VALUE = re.compile(rb'<f(?<!t="str"><f)' + _FORMULA[2:] + rb"(?!<v>[^<])")
+_ZERO = re.compile(_FORMULA + rb"<v>0</v>")
 
 
-def workbook_hint(files: Collection[OutputFile], plan: Plan, catalog: Catalog) -> str | None:
-    """Gives the call that recalculates one, unless the run has made such a copy itself."""
+class _State(Enum):
+    FINE = auto()
+    NO_VALUES = auto()
+    UNKNOWN_FUNCTION = auto()
+
+
+async def workbook_hint(files: Collection[OutputFile], plan: Plan, catalog: Catalog) -> str | None:
+    """Gives the call that recalculates them, unless the run has made such copies itself."""
     workbooks = {each.path: each for each in files if each.kept and WORKBOOK.fullmatch(each.path)}
     if not (workbooks and (language := catalog.having("soffice"))):
         return None
     read = list(within(workbooks, WORKBOOK_BYTES).values())[:_MOST]
-    states = {each: _has_values(each.content) for each in read}
-    if any(states.values()) or not (file := next((f for f in read if states[f] is False), None)):
+    states = await in_thread(lambda: {each: _state_of(each.content) for each in read})
+    if wrong := [each.path for each in read if states[each] is _State.UNKNOWN_FUNCTION]:
+        return (
+            f"Formulas in {short_list(wrong)} give #NAME?. In a file, a function that is newer "
+            "than Excel 2007 needs a prefix, as in _xlfn.XLOOKUP or _xlfn.IFS."
+        )
+    done = {name_of(each.path) for each in read if states[each] is _State.FINE}
+    if not (lacking := [each for each in read if name_of(each.path) not in done]):
         return None
-    name, roots = PurePosixPath(file.path).name, plan.settings.files.project_roots
-    call: dict[str, object] = {"language": language.name, "shell": True}
-    if plan.in_session and not file.path.startswith("tmp/"):
-        call["code"], how = _recalculate(file.path), "call again in this `session` with"
-    elif file.saved_to and any(map(Path(file.saved_to).is_relative_to, roots)):
-        call |= {"code": _recalculate(name), "files": {name: {"path": file.saved_to}}}
-        how = "call again with"
-    else:
-        path = f"/{file.path}" if file.path.startswith("tmp/") else file.path
-        call["code"] = _recalculate(path)
-        how = "save it in a `session`, and call again in that with"
-        if not plan.settings.sessions.most:
-            call, how = {}, f"have the {language.name} code end by running `{_recalculate(path)}`"
-    said = f"{how} {json.dumps(call, ensure_ascii=False)}" if call else how
     return (
-        f"The formulas in {file.path} have no values yet, so previews and libraries show them as "
-        f"empty or 0. For a copy that has them, {said}."
+        f"The formulas in {short_list([each.path for each in lacking])} have no values yet, so "
+        "previews and libraries show them as empty or 0. For a copy that has them, "
+        f"{_next_call(lacking, plan, language.name)}."
     )
 
 
-def _recalculate(path: str) -> str:
-    quoted = shlex.quote(f"./{path}" if path[0] == "-" else path)
-    return f"soffice --headless --convert-to xlsx --outdir recalculated {quoted}"
+def _next_call(files: Sequence[OutputFile], plan: Plan, language: str) -> str:
+    def call(code: str, **more: object) -> str:
+        arguments = {"language": language, "shell": True, "code": code, **more}
+        return json.dumps(arguments, ensure_ascii=False)
+
+    paths = [f"/{each.path}" if each.path.startswith("tmp/") else each.path for each in files]
+    roots, script = plan.settings.files.project_roots, _recalculate(paths)
+    if plan.in_session and not any(each.startswith("/") for each in paths):
+        return f"call again in this `session` with {call(script)}"
+    if all(any(map(Path(each.saved_to or "").is_relative_to, roots)) for each in files):
+        copies = {name_of(each.path): {"path": each.saved_to} for each in files}
+        return f"call again with {call(_recalculate(list(copies)), files=copies)}"
+    if plan.settings.sessions.most:
+        return f"save it in a `session`, and call again in that with {call(script)}"
+    return f"have the {language} code end by running `{script}`"
 
 
-def _has_values(content: bytes) -> bool | None:
-    """None if it shows no formula. It is untrusted, so only the start of each sheet is read."""
+def _recalculate(paths: Sequence[str]) -> str:
+    kind = paths[0].rpartition(".")[2].lower()
+    names = shlex.join(f"./{each}" if each.startswith("-") else each for each in paths)
+    return f"soffice --headless --convert-to {kind} --outdir recalculated {names}"
+
+
+def _state_of(content: bytes) -> _State:
+    """It is untrusted, so only so much of it is unpacked."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            packed = (
-                each for each in archive.infolist() if each.compress_type <= zipfile.ZIP_DEFLATED
-            )
-            sheets = [each for each in packed if each.filename.startswith("xl/worksheets/sheet")][
-                :50
-            ]
-            text = b"".join(archive.open(each).read(_READ // len(sheets)) for each in sheets)
-            is_excels = b"fullCalcOnLoad" not in archive.open("xl/workbook.xml").read(_READ)
+            parts = [each for each in archive.infolist() if each.filename.startswith("xl/work")]
+            text = bytearray()
+            for part in sorted(parts, key=lambda each: each.file_size)[:200]:
+                if part.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    text += archive.open(part).read(_UNPACKED - len(text))
     except Exception:  # A damaged archive raises whatever the reader runs into.
-        return None
-    if not (formulas := _FORMULA.findall(text)):
-        return None
-    if any(not value and b't="str"' not in attributes for attributes, value in formulas):
-        return False
-    return is_excels or any(value != b"0" for _, value in formulas)  # XlsxWriter stores 0.
+        return _State.FINE
+    # XlsxWriter stores 0, and asks whatever opens the file to work out the real values.
+    if _NO_VALUE.search(text) or (b"fullCalcOnLoad" in text and _ZERO.search(text)):
+        return _State.NO_VALUES
+    return _State.UNKNOWN_FUNCTION if b"<v>#NAME?</v>" in text else _State.FINE

@@ -2,7 +2,8 @@
 # Readies the programs for documents, in an image that has them.
 office=/usr/lib/libreoffice
 if [ -d $office ]; then
-  cp office.xcd $office/share/registry/onyx.xcd
+  # shellcheck disable=SC2016
+  sed -i --follow-symlinks '/^CONFIGURATION_LAYERS=/s/ user:/ ${ONYX_LAYER}&/' $office/program/fundamentalrc
   echo . >/tmp/first.txt
   soffice -env:UserInstallation=file:///opt/onyx/office --headless --convert-to pdf --outdir /tmp /tmp/first.txt
   rm -f /tmp/first.*

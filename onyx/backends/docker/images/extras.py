@@ -4,6 +4,7 @@ This takes a container rather than a build, whose history would keep a proxy's o
 password.
 """
 
+import time
 from contextlib import suppress
 
 from docker import APIClient
@@ -29,7 +30,11 @@ def add(api: APIClient, image: ImageSpec, route: Route) -> str | None:
     repository, tag = extended_name(image).rsplit(":", 1)
     container = _NAME + tag
     if not _can_be_joined(api, container, base["Id"]):
-        _start(api, container, base["Id"], image, route)
+        try:
+            _start(api, container, base["Id"], image, route)
+        except APIError as error:
+            if error.status_code != 409 or not _can_be_joined(api, container, base["Id"]):
+                raise
     try:
         status = api.wait(container)["StatusCode"]
         said = without_passwords(api.logs(container, tail=6).decode(errors="replace")).strip()
@@ -58,7 +63,10 @@ def _can_be_joined(api: APIClient, container: str, base: str) -> bool:
     A client may end its server at any time, and the container goes on without it.
     """
     with suppress(NotFound):
-        found = api.inspect_container(container)
+        for _ in range(50):  # That process may be just about to start it.
+            if (found := api.inspect_container(container))["State"]["Status"] != "created":
+                break
+            time.sleep(0.1)
         state = found["State"]
         is_sound = state["Running"] or (state["Status"] == "exited" and not state["ExitCode"])
         if is_sound and found["Image"].removeprefix("sha256:") == base.removeprefix("sha256:"):
