@@ -13,17 +13,19 @@ from onyx.model import BadRequest, OnyxError, OutcomeUnknown, Result, Unavailabl
 
 if TYPE_CHECKING:
     from onyx.api.library import AsyncOnyx, Onyx
+    from onyx.api.session import AsyncSession, Session
 else:
 
     def __getattr__(name: str) -> object:
         """Imports the clients on first use, since they bring in all the rest."""
-        if name not in ("Onyx", "AsyncOnyx"):
+        if name not in ("Onyx", "AsyncOnyx", "Session", "AsyncSession"):
             raise AttributeError(f"module 'onyx' has no attribute {name!r}")
         return getattr(import_module("onyx.api.library"), name)
 
 
 __all__ = [
     "AsyncOnyx",
+    "AsyncSession",
     "BadRequest",
     "Executor",
     "Installer",
@@ -31,5 +33,6 @@ __all__ = [
     "OnyxError",
     "OutcomeUnknown",
     "Result",
+    "Session",
     "Unavailable",
 ]

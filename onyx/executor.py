@@ -70,6 +70,9 @@ class Executor:
     run_case: Sequence[str] = ()
     """The launcher's job in place of `run` for each of `cases`, if it can fork for them."""
 
+    takes_functions: bool = False
+    """Whether its launcher gives a program the library's `functions`."""
+
     installer: str = ""
     """The name of an `Installer`, for a language that takes `packages`."""
 

@@ -13,12 +13,12 @@ import docker
 import psutil
 
 from onyx.languages.catalog import Catalog
-from scripts import fetching, real_work, sessions
+from scripts import fetching, library, real_work, sessions
 from scripts.chart import draw
 from scripts.client import onyx_client, onyx_over_http, peak_memory, server_process
 from scripts.workloads import WORKLOADS, Way, bare, docker_run, numbers, through
 
-PARTS = ["real", "one-line", "packages", "sessions", "footprint"]
+PARTS = ["real", "one-line", "packages", "sessions", "library", "footprint"]
 
 
 async def sample(way: Way, name: str, pause: float) -> float:
@@ -206,6 +206,10 @@ async def main(options: argparse.Namespace, directory: Path) -> None:
         await packages(options)
     if "sessions" in options.parts:
         await in_sessions(options, directory)
+    if "library" in options.parts:
+        header("the library", "ms")
+        for what, median in library.rows():
+            row(what, f"{median:.2f}")
     if "footprint" in options.parts:
         await start_up(options)
         await growth()

@@ -8,6 +8,7 @@ class OnNode(Executor):
 
     support = "../node/support"
     installer = "npm"
+    takes_functions = True
     products = (*NATIVE_PRODUCTS, ".nyc_output/", ".turbo/")
     leftovers = {
         "caches": "node_modules .next .pnp.cjs .pnp.loader.mjs install-state.gz .yarn/cache "

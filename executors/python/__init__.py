@@ -83,6 +83,7 @@ class Python(WithPython):
     run = ("run", "main.py")
     run_in_session = ("run_session", "main.py")
     run_case = ("run_case", "main.py")
+    takes_functions = True
     preloadable = {"usual": USUAL, "others": OTHERS}
     self_test = "print(6 * 7)"
 

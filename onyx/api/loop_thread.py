@@ -17,7 +17,7 @@ class LoopThread:
     def __init__(self, begin: Callable[[], None], end: Callable[[], Awaitable[None]]) -> None:
         """Starts the thread. `begin` is the first thing that the loop runs, and `end` the last."""
         self._loop, self._pid = asyncio.new_event_loop(), os.getpid()
-        self._submitted = BackgroundTasks()
+        self._submitted = BackgroundTasks(awaited=True)
         self._stopping, self._stopped = asyncio.Event(), False
         self._lock = threading.RLock()  # The garbage collector may call `stop` at any point.
         self._thread = threading.Thread(target=self._run, args=[begin, end], daemon=True)

@@ -30,6 +30,7 @@ from onyx.run.resolve.supply import Supplier, implied_by
 from onyx.run.run import Run, Shared
 from onyx.run.scheduler import Scheduler
 from onyx.run.sessions import Sessions
+from onyx.run.sessions.session import Session
 from onyx.run.sessions.store import Store
 from onyx.sandbox.connection import Output
 from onyx.util.background import BackgroundTasks, in_thread
@@ -68,7 +69,7 @@ class Service:
         self._supplier = Supplier(self._backend, self._packages, self._pool)
         self._store = Store(settings.sessions, is_private=is_library)
         sessions = Sessions(settings.sessions, settings.engine.queue, self._store)
-        self._shared = Shared(
+        self.shared = Shared(
             sessions,
             Resolver(catalog, self._supplier),
             Leases(self._backend, self._packages, self.scheduler, self._pool, sessions),
@@ -106,6 +107,7 @@ class Service:
         patience: float = math.inf,
         live: Output | None = None,
         on: Language | None = None,
+        handle: Session | None = None,
     ) -> Run:
         """Starts a run that may wait `patience` seconds, in all, for what it needs.
 
@@ -117,7 +119,7 @@ class Service:
 
         def begin() -> Run:
             bind_contextvars(run=uuid.uuid4().hex[:12], language=language.name)
-            run = Run(request, language, caller, self._shared, Deadline(patience), live)
+            run = Run(request, language, caller, self.shared, Deadline(patience), live, handle)
             code = hashlib.sha256(request.code.encode()).hexdigest()
             run.task.add_done_callback(partial(self._record, run, code, time.monotonic()))
             self._runs.add(run)

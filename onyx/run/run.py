@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -57,11 +57,14 @@ class Run(AbstractContextManager["Run"]):
         shared: Shared,
         deadline: Deadline,
         live: Output | None = None,
+        handle: Session | None = None,
     ) -> None:
+        """`handle` is a session that has no name."""
         check_limits(request, language)
         self.language, self.caller, self.deadline = language, caller, deadline
         self._shared, self._streams = shared, Streams(language.limits, live)
-        self._session_name, self._cases = request.session, len(request.cases or ())
+        self._handle, self._in_session = handle, bool(handle or request.session)
+        self._cases = len(request.cases or ())
         self._was_sent = self._was_aborted = False
         self._tell_next: Callable[[], None] | None = None
         """Leaves what the result says to the session's next call."""
@@ -73,7 +76,7 @@ class Run(AbstractContextManager["Run"]):
         """The whole way of a call."""
         shared, caller, deadline = self._shared, self.caller, self.deadline
         catalog = shared.resolver.catalog
-        in_line = shared.sessions.hold(caller, request.session, deadline)
+        in_line = self._hold(request.session)
         with shared.leases.scheduler.counting(caller):
             async with in_line as session:
                 earlier = await session.earlier(self.language) if session else Earlier()
@@ -151,7 +154,7 @@ class Run(AbstractContextManager["Run"]):
 
     def cancel(self) -> None:
         """Ends a run whose result nobody wants, at no cost to its session."""
-        if self._session_name:
+        if self._in_session:
             self.stop("its call was cancelled")
             self.task.add_done_callback(self._hand_over)
         else:
@@ -162,6 +165,20 @@ class Run(AbstractContextManager["Run"]):
         if not self._was_aborted:  # A second cancellation would cut its clean-up short.
             self._was_aborted = True
             self.task.cancel()
+
+    @asynccontextmanager
+    async def _hold(self, name: str | None) -> AsyncIterator[Session | None]:
+        """Gives the call its session, if it has one, once that is free."""
+        shared, deadline = self._shared, self.deadline
+        if handle := self._handle:
+            async with (
+                handle.hold(deadline),
+                shared.leases.promise(handle, self.language, deadline),
+            ):
+                yield handle
+        else:
+            async with shared.sessions.hold(self.caller, name, deadline) as session:
+                yield session
 
     def _program_in(self, lease: Lease, session: Session | None) -> Program:
         """Notes that the call has reached its sandbox, and says where what it makes is to go."""

@@ -89,7 +89,7 @@ class Scheduler:
     def memory_to_spare(self, capacity: Capacity) -> float:
         """What idle sessions may hold, so that every call that is running could reach its cap."""
         promised = sum(each.limits.memory for each in [*self.running, *self.jobs])
-        return capacity.memory * _IDLE_SHARE + max(0, capacity.memory * _MEMORY_SHARE - promised)
+        return capacity.memory * _IDLE_SHARE + max(0, room_in(capacity) - promised)
 
     def make_job(self, deadline: Deadline) -> None:
         """Moves a run that has outlasted its call to a job's place.
@@ -157,6 +157,10 @@ class Scheduler:
         )
 
 
+def room_in(capacity: Capacity) -> float:
+    """How much of the engine's memory may be promised."""
+    return capacity.memory * _MEMORY_SHARE
+
+
 def _in_memory(tickets: list[_Ticket]) -> bool:
-    room = tickets[-1].capacity.memory * _MEMORY_SHARE
-    return sum(each.limits.memory for each in tickets) <= room
+    return sum(each.limits.memory for each in tickets) <= room_in(tickets[-1].capacity)

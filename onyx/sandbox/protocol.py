@@ -90,6 +90,10 @@ def write_text(path: str, text: str) -> Command:
     return _command("write_text", path, text)
 
 
+def write_file(path: str, content: bytes) -> Command:
+    return _command("write_file", path, len(content), payload=[content] if content else ())
+
+
 def write_stdin(data: bytes) -> Command:
     return _command("write_stdin", len(data), payload=[data])
 

@@ -96,7 +96,7 @@ class Sandbox:
 
     async def write(self, files: Mapping[str, File], *, in_place: bool = False) -> None:
         """Writes files by absolute path."""
-        seconds = _time_to_copy(sum(file.size for file in files.values()))
+        seconds = time_to_copy(sum(file.size for file in files.values()))
         await self.tell(await in_thread(protocol.unpack, files, in_place=in_place), seconds=seconds)
 
     async def write_source(self, name: str, code: str, mode: int) -> None:
@@ -233,7 +233,7 @@ class Sandbox:
     async def run_helper(self, command: Command, output: Output, size: int = 0) -> bool:
         """Runs a helper of the driver's, on `size` bytes. False if it failed or wrote too much."""
         step = Step(self.driver, output)
-        return (await self._follow(step, command, _time_to_copy(size), "sh")).exit_code == 0
+        return (await self._follow(step, command, time_to_copy(size), "sh")).exit_code == 0
 
     async def _boot(self) -> None:
         support = {f"{protocol.SUPPORT}/{path}": file for path, file in self.spec.support}
@@ -284,5 +284,5 @@ class Sandbox:
         )
 
 
-def _time_to_copy(size: int) -> float:
+def time_to_copy(size: int) -> float:
     return _DRIVER_SECONDS + size / _SLOWEST_COPY

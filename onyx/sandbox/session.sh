@@ -75,7 +75,36 @@ list_processes() {
   report listed 0
 }
 
+# write_file PATH BYTES: the content follows on stdin. A large one that cannot fit harms no old one.
+write_file() {
+  head -c "$2" | {
+    is_special "$1" || { { [ -d "${1%/*}/" ] || mkdir -p "${1%/*}"; } && has_room "$@" && cat >"$1" && exit; }
+    cat >/dev/null
+    exit 1
+  } 2>&3
+  report finished $?
+}
+
+# Helpers
+
+read_file() {
+  ! is_special "$1" && cat "$1"
+}
+
 # Internals
+
+# is_special PATH: a pipe or a device could keep the driver waiting for ever.
+is_special() {
+  [ -e "$1" ] && [ ! -f "$1" ] && [ ! -d "$1" ] && echo 'Not a regular file' >&2
+}
+
+# has_room PATH BYTES
+has_room() {
+  [ "$2" -gt 65536 ] || return 0
+  [ -w "${1%/*}/" ] || return 0 # The write will say what is wrong.
+  free=$(($(stat -fc '%a * %S' "${1%/*}/") + $(stat -Lc '%b * %B' "$1" 2>/dev/null || echo 0)))
+  [ "$2" -le "$free" ] || ! echo 'No space left on device' >&2
+}
 
 in_session() {
   [ -n "$earlier" ]

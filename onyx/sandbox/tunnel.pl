@@ -2,20 +2,20 @@
 # tunnel.py is the host's side of this. Perl is the one language that every Debian image has.
 #
 # A frame is a kind, a connection's number, a length and that many bytes. The kinds are (o)pen,
-# (d)ata, (c)lose, and (t)aken, whose length says how much of the host's data has been delivered.
+# (d)ata, (c)lose, and (t)aken, whose length says how much more of the host's data has been delivered.
 use strict;
 use Fcntl;
 use Socket;
 
 my ($port, $mark, $count, $from_host) = ($ARGV[0], '/onyx/tunnel', 0, '');
-my (%sockets, %unsent, %closing);
+my (%sockets, %unsent, %untold, %closing);
 $SIG{PIPE} = 'IGNORE';
 $| = 1;
 
 sub tell_host { print pack('aNN', @_[0 .. 2]), $_[3] }
 
 sub drop {
-    delete $_->{$_[0]} for \%sockets, \%unsent, \%closing;
+    delete $_->{$_[0]} for \%sockets, \%unsent, \%untold, \%closing;
     tell_host 'c', $_[0], 0;
 }
 
@@ -48,7 +48,7 @@ while (1) {
         if (vec $writable, fileno $socket, 1) {
             my $taken = syswrite $socket, $unsent{$number};
             substr $unsent{$number}, 0, $taken, '';
-            tell_host 't', $number, $taken if $taken;
+            tell_host 't', $number, delete $untold{$number} if ($untold{$number} += $taken) > 1 << 16;
         }
         if (vec $readable, fileno $socket, 1) {
             my $length = sysread $socket, my $data, 1 << 14;

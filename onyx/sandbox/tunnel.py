@@ -17,7 +17,7 @@ from onyx.model import Unavailable
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.background import BackgroundTasks
 from onyx.util.scripts import read_script
-from onyx.util.units import KIB
+from onyx.util.units import KIB, MIB
 
 PORT = 20777
 
@@ -25,15 +25,18 @@ _SCRIPT = read_script(__package__, "tunnel.pl")
 _HEADER = struct.Struct(">cII")
 _START_SECONDS = 20
 _MOST_CONNECTIONS = 256
-_MOST_UNREAD, _MOST_UNDELIVERED, _MOST_UNSENT = 64 * KIB, 512 * KIB, 2048 * KIB
+_LONGEST_FRAME, _MOST_UNDELIVERED, _MOST_UNSENT = 64 * KIB, 512 * KIB, 2048 * KIB
 
 Handler = Callable[[ByteStream], Coroutine[Any, Any, None]]
 
 
 @asynccontextmanager
-async def tunnel(sandbox: Sandbox, handler: Handler) -> AsyncIterator[None]:
-    """For the length of the block, has `handler` serve each connection to the sandbox's `PORT`."""
-    opened = _Tunnel(await sandbox.attach(["perl", "-e", _SCRIPT, str(PORT)]), handler)
+async def tunnel(sandbox: Sandbox, handler: Handler, room: int = 4 * MIB) -> AsyncIterator[None]:
+    """For the length of the block, has `handler` serve each connection to the sandbox's `PORT`.
+
+    `room` is for what the handlers have yet to read. A connection that sends more is closed.
+    """
+    opened = _Tunnel(await sandbox.attach(["perl", "-e", _SCRIPT, str(PORT)]), handler, room)
     try:
         await opened.start()
         yield
@@ -42,8 +45,8 @@ async def tunnel(sandbox: Sandbox, handler: Handler) -> AsyncIterator[None]:
 
 
 class _Tunnel:
-    def __init__(self, stream: Stream, handler: Handler) -> None:
-        self._stream, self._handler = stream, handler
+    def __init__(self, stream: Stream, handler: Handler, room: int) -> None:
+        self._stream, self._handler, self._most_unread = stream, handler, room
         self._connections: dict[int, tuple[_Connection, asyncio.Task[None]]] = {}
         self._unsent = bytearray()
         self._has_unsent, self._sent = asyncio.Event(), asyncio.Event()
@@ -55,7 +58,9 @@ class _Tunnel:
             first = await self._stream.receive(_START_SECONDS)
         if first != (STDOUT, _HEADER.pack(b"o", 0, 0)):
             said = first[1][:200].decode(errors="replace").strip() if first else "no answer"
-            raise Unavailable(f"The image's `perl`, which packages need, did not start: {said}.")
+            raise Unavailable(
+                f"The image's `perl`, which packages and functions need, did not start: {said}."
+            )
         self._tasks.start(self._read())
         self._tasks.start(self._write())
 
@@ -78,7 +83,7 @@ class _Tunnel:
             await self._sent.wait()
 
     async def _write(self) -> None:
-        """Sends all that has gathered in one piece, since each send costs a thread."""
+        """Sends all that has gathered in one piece, since a send may cost a thread."""
         with suppress(ConnectionError):
             while await self._has_unsent.wait():
                 self._has_unsent.clear()
@@ -89,7 +94,7 @@ class _Tunnel:
     async def _read(self) -> None:
         held = bytearray()
         with suppress(ConnectionError):
-            while (chunk := await self._stream.receive(None)) and len(held) <= _MOST_UNREAD:
+            while (chunk := await self._stream.receive(None)) and len(held) <= _LONGEST_FRAME:
                 held += chunk[1] if chunk[0] == STDOUT else b""
                 while len(held) >= _HEADER.size:
                     kind, number, length = _HEADER.unpack_from(held)
@@ -105,7 +110,8 @@ class _Tunnel:
         if number in self._connections:
             connection, serving = self._connections[number]
             connection.hear(data, delivered=length if kind == b"t" else 0)
-            if kind == b"c" or len(connection.unread) > _MOST_UNREAD:
+            unread = sum(len(each.unread) for each, _ in self._connections.values()) if data else 0
+            if kind == b"c" or unread > self._most_unread:
                 serving.cancel()
                 del self._connections[number]
         elif kind == b"o" and len(self._connections) < _MOST_CONNECTIONS:
@@ -127,7 +133,7 @@ class _Tunnel:
 class _Connection(ByteStream):
     def __init__(self, tunnel: _Tunnel, number: int) -> None:
         self._tunnel, self._number = tunnel, number
-        self.unread, self._undelivered = b"", 0
+        self.unread, self._undelivered = bytearray(), 0
         self._news = asyncio.Event()
 
     def hear(self, data: bytes, delivered: int) -> None:
@@ -135,16 +141,18 @@ class _Connection(ByteStream):
         self._undelivered -= delivered
         self._news.set()
 
-    async def receive(self, max_bytes: int = _MOST_UNREAD) -> bytes:
+    async def receive(self, max_bytes: int = _LONGEST_FRAME) -> bytes:
         await self._until(lambda: bool(self.unread))
-        data, self.unread = self.unread[:max_bytes], self.unread[max_bytes:]
+        data = bytes(self.unread[:max_bytes])
+        del self.unread[:max_bytes]
         return data
 
     async def send(self, item: bytes) -> None:
         """Waits for this connection's reader alone, so that a slow one holds up no other."""
-        await self._until(lambda: self._undelivered < _MOST_UNDELIVERED)
-        self._undelivered += len(item)
-        await self._tunnel.send(self._number, item)
+        for start in range(0, len(item), _MOST_UNDELIVERED):
+            await self._until(lambda: self._undelivered < _MOST_UNDELIVERED)
+            self._undelivered += len(part := item[start : start + _MOST_UNDELIVERED])
+            await self._tunnel.send(self._number, part)
 
     async def send_eof(self) -> None:
         await self.aclose()

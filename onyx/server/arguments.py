@@ -58,6 +58,8 @@ def normalize(arguments: Mapping[str, object]) -> dict[str, object]:
     given = {
         k: v for k, v in arguments.items() if k not in _MAY_BE_NULL or v not in ("null", "[]", [])
     }
+    if given.pop("functions", None):
+        raise BadRequest("There is no argument 'functions'. Only Onyx's Python library has it.")
     properties = properties_of(Request) | properties_of(Return)
     return {name: _plain(value, properties.get(name, {})) for name, value in given.items()}
 

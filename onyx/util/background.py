@@ -32,7 +32,9 @@ async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
 class BackgroundTasks:
     """Keeps background tasks alive, and lets their owner wait for them at exit."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, awaited: bool = False) -> None:
+        """A failure is logged, unless they are `awaited` by someone who will see it."""
+        self._awaited = awaited
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -56,5 +58,5 @@ class BackgroundTasks:
     def _on_done(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         error = None if task.cancelled() else task.exception()
-        if error and not isinstance(error, OnyxError):
+        if error and not (self._awaited or isinstance(error, OnyxError)):
             log.error("background work failed", exc_info=error)

@@ -90,6 +90,7 @@ function run(source, args) {
   if (suffix === '.ts') require('./typescript.cjs').enable();
   if (suffix === '.mjs' || suffix === '.ts') lendCommonJs(code, file);
   takeOutWhenLoaded(file, code);
+  if (fs.existsSync('/onyx/build/functions.json')) require('./functions.cjs').renew();
   process.argv.splice(1, Infinity, file, ...args);
   delete require.cache[__filename];
   // From the event loop, so that no frame of this file shows in a stack trace.

@@ -74,6 +74,7 @@ module.exports = function runSession(firstJob, { reply, wordsOf, isTypeScript })
   session.connect();
   const workspace = process.cwd();
   let settled;
+  let functions;
   const timers = new Map();
   createHook({
     init: (id, type, _, timer) => type === 'Timeout' && timers.set(id, timer),
@@ -97,6 +98,8 @@ module.exports = function runSession(firstJob, { reply, wordsOf, isTypeScript })
     process.exitCode = undefined;
     timers.clear(); // An earlier call's are not this one's to end.
     prepareGlobals(file, args);
+    if (fs.existsSync('/onyx/build/functions.json')) functions ??= require('./functions.cjs');
+    functions?.renew();
     let code = fs.readFileSync(file, 'utf8').replace(/^#!/, '//');
     takeOut(file, code);
     if (isTypeScript(code, file)) {

@@ -91,6 +91,16 @@ def display(*values: object, **options: object) -> None:
     onyx_display.display(*values, **options)
 
 
+def lend_functions(main: ModuleType) -> None:
+    path = sys.path[:]
+    sys.path[:] = [each for each in path if each != os.getcwd()]  # It may have a json.py.
+    try:
+        import onyx_functions
+    finally:
+        sys.path[:] = path
+    onyx_functions.renew(vars(main))
+
+
 def note_value(value: object) -> None:
     try:
         text = repr(value)
@@ -130,6 +140,8 @@ def run(
     sys.orig_argv[1:] = sys.argv
     sys.path_importer_cache.clear()  # Files and packages have arrived since it was filled.
     pid = os.getpid()
+    if "onyx_functions" in sys.modules or os.path.exists("/onyx/build/functions.json"):
+        lend_functions(main)
     try:
         statements, last = compile_program(path)
         fence(True)

@@ -4,6 +4,7 @@ import asyncio
 import select
 import socket
 import ssl
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -62,6 +63,18 @@ class Attachment:
         with self._writing:
             self._socket.sendall(data)
 
+    def write_at_once(self, data: bytes) -> int:
+        """Writes as much as takes no waiting, and says how much. Only a plain socket can tell."""
+        if (
+            sys.platform == "win32"
+            or type(self._socket) is not socket.socket
+            or self._writing.locked()
+        ):
+            return 0
+        with suppress(BlockingIOError):
+            return self._socket.send(data, socket.MSG_DONTWAIT)
+        return 0
+
     def close(self) -> None:
         # Only a shutdown wakes a thread that is reading. The response owns the descriptor.
         with suppress(Exception):
@@ -106,7 +119,9 @@ class DockerStream:
         self._attachment.close()
 
     async def _write(self, data: bytes) -> None:
-        await in_thread(self._attachment.write, data)
+        """A thread would take longer than a short message's whole way."""
+        if rest := data[self._attachment.write_at_once(data) :]:
+            await in_thread(self._attachment.write, rest)
 
     def _read(self) -> None:
         with suppress(Exception):  # However the stream breaks, it has ended.

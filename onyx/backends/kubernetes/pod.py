@@ -50,7 +50,7 @@ class Pod:
         return (frame[0], frame[1:]) if frame and frame[0] in (STDOUT, STDERR) else None
 
     async def attach(self, argv: Sequence[str]) -> Stream:
-        raise Unavailable("A pod takes no packages, and so no further process.")
+        raise Unavailable("`functions` and `packages` work only on the Docker backend.")
 
     async def reachable(self) -> bool:
         with suppress(Unavailable):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from onyx.backends import Backend
+from onyx.languages.language import Language
 from onyx.model import EngineLost, SandboxLost, SessionState
 from onyx.packages.cache import PackageCache
 from onyx.run.execute.commands import Commands, commands_for
@@ -14,7 +15,7 @@ from onyx.run.pool import MOST_SPARES, Pool
 from onyx.run.resolve import connect
 from onyx.run.resolve.plan import Plan
 from onyx.run.resolve.preload import preloaded_for
-from onyx.run.scheduler import Scheduler
+from onyx.run.scheduler import Scheduler, room_in
 from onyx.run.sessions import Sessions
 from onyx.run.sessions.session import Session
 from onyx.sandbox.sandbox import Sandbox
@@ -70,6 +71,22 @@ class Leases:
                     yield lease
                 finally:
                     self.pool.retire(lease.workspace.sandbox)
+
+    @asynccontextmanager
+    async def promise(
+        self, handle: Session, language: Language, deadline: Deadline
+    ) -> AsyncIterator[None]:
+        """Waits until a session that has no name can be sure of its language's memory."""
+        room = room_in(await connect(self.backend, deadline))
+        async with self.sessions.handles.promise(handle, language.limits.memory, room, deadline):
+            yield
+
+    async def start_in(self, session: Session, plan: Plan, deadline: Deadline) -> None:
+        """Gives a session a sandbox before its first call, for files to go into."""
+        await self.backend.provide(plan.sandbox.container, deadline)
+        async with self._turn(plan, session, deadline):
+            computer = session.computer
+            computer.current = await computer.add(await self._take(plan, deadline), plan)
 
     @asynccontextmanager
     async def _turn(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from onyx.packages.cache import PackageCache
+from onyx.run.execute.functions import serving
 from onyx.run.execute.gate import gate_for
 from onyx.run.execute.lease import Lease
 from onyx.run.execute.streams import Streams
@@ -49,6 +50,9 @@ class Program:
     async def run(self, args: Sequence[str], seconds: float, output: Output) -> Outcome:
         plan, sandbox, commands = self.lease.plan, self.lease.workspace.sandbox, self.lease.commands
         run = self.lease.runner.run_script if plan.shell else self.lease.runner.run
-        async with gate_for(plan, sandbox, self.packages, self.missed) as through_gate:
+        async with (
+            gate_for(plan, sandbox, self.packages, self.missed) as through_gate,
+            serving(plan.functions, sandbox),
+        ):
             argv = (*through_gate, *commands.run, *args)
             return await run(argv, seconds, output, self.deadline.is_stopped)

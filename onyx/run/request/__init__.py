@@ -1,12 +1,21 @@
 """A call's arguments. The one model here is the tool's schema, its validator and the library's."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY
+from keyword import iskeyword
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, ConfigDict, Field, StrictStr, ValidateAs, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    StrictStr,
+    ValidateAs,
+    ValidationInfo,
+)
 from pydantic.dataclasses import dataclass
 from pydantic.json_schema import SkipJsonSchema
 
@@ -51,6 +60,22 @@ def _name(name: str) -> str:
     return name.strip()
 
 
+def _functions(given: object) -> object:
+    if not isinstance(given, Mapping):
+        raise ValueError('`functions` maps names to functions, as in {"price": look_up_price}.')
+    for name, function in given.items():
+        if not (isinstance(name, str) and name.isidentifier() and name.isascii()) or iskeyword(
+            name
+        ):
+            raise ValueError(f"{name!r} in `functions` is not a name that a program could call.")
+        if not callable(function):
+            raise ValueError(
+                f"{name!r} in `functions` is no function, but {type(function).__name__}."
+            )
+    return dict(given)
+
+
+_Functions = Mapping[str, Callable[..., Any]]
 Text = Annotated[StrictStr, AfterValidator(_whole)]
 Flag = Annotated[bool, Field(strict=True)]
 _Args = Annotated[Sequence[StrictStr], AfterValidator(_args)]
@@ -115,3 +140,5 @@ class Request:
         "A directory under {roots}. A copy becomes the working directory, and the result has a "
         "diff; the original never changes."
     )
+    functions: SkipJsonSchema[Annotated[_Functions, PlainValidator(_functions)] | None] = None
+    """Only the library has this one."""

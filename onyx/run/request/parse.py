@@ -24,11 +24,12 @@ adapter_for: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def offered(settings: Settings) -> list[str]:
-    """The arguments that are switched on."""
+    """The tool's arguments that are switched on."""
     switches = {
         "packages": settings.offers_packages,
         "session": settings.sessions.most,
         "project": settings.files.project_roots,
+        "functions": False,
     }
     return [each.name for each in fields(Request) if switches.get(each.name, True)]
 

@@ -62,7 +62,7 @@ class Resolver:
         builds = bool(needs.folders or (request.shell and root))
         draft = Plan(
             settings=self.catalog.settings,
-            language=await self._at_hand(choices[0], request, earlier),
+            language=await self.at_hand(choices[0], request.code, earlier),
             other_versions=tuple(each.variant for each in choices[1:]),
             caller=caller,
             code=request.code,
@@ -72,7 +72,8 @@ class Resolver:
             seconds=_seconds(request, language, builds=builds),
             input=given,
             project=project,
-            in_session=bool(request.session),
+            in_session=earlier.in_session,
+            functions=request.functions or {},
             needs=needs,
         )
         if (request.timeout or 0) > draft.seconds:
@@ -81,7 +82,7 @@ class Resolver:
         supplied, lacking = await self.supplier.supply(draft, files, earlier, deadline)
         return replace(draft, needs=supplied, warnings=(*language.warnings, *warnings, *lacking))
 
-    async def _at_hand(self, language: Language, request: Request, earlier: Earlier) -> Language:
+    async def at_hand(self, language: Language, code: str, earlier: Earlier) -> Language:
         """Its interim form while the rest is missing, unless the code seems to need the rest."""
         if not (interim := language.interim):
             return language
@@ -91,7 +92,7 @@ class Resolver:
             rf"(?<![\w.]){re.escape(tool)}\b" for tool in language.settings.extras.documents.tools
         )
         signs = "|".join([language.symptom("documents"), *tools])
-        return language if re.search(signs, request.code) else interim
+        return language if re.search(signs, code) else interim
 
     def _root(self, request: Request, earlier: Earlier) -> Path | None:
         """The project's folder. A `Path` needs no root, since a model cannot have written one."""

@@ -36,6 +36,7 @@ class Settled:
 
 @dataclass(frozen=True)
 class Earlier:
+    in_session: bool = False
     settled: Settled = field(default_factory=Settled)
     snapshot: Snapshot | None = None
     """The session's files, unless it starts with none."""

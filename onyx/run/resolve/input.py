@@ -45,6 +45,11 @@ def check_limits(request: Request, language: Language) -> None:
     """Refuses what is too large, before the call waits for anything."""
     limits, files = language.limits, request.files or {}
     check_size("`code`", len(request.code.encode()), limits.code)
+    if request.functions and (request.shell or not language.executor.takes_functions):
+        what = "A script" if request.shell else language.name
+        raise BadRequest(
+            f"{what} takes no `functions`. A program in Python, Node or TypeScript does."
+        )
     if len(files) > limits.files:
         raise BadRequest(f"`files` has {len(files):,} files, and the limit is {limits.files:,}.")
     required = language.required_files

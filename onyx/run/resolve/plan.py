@@ -1,7 +1,9 @@
 """What a request comes to on this server: its toolchain, packages, limits and sandbox."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from onyx.config.schema import Settings
 from onyx.languages.language import Language
@@ -27,6 +29,8 @@ class Plan:
     input: Input = field(default_factory=lambda: Input(b"", {}))
     project: Project | None = None
     in_session: bool = False
+    functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    """Each is async."""
     needs: Needs = field(default_factory=Needs)
     other_versions: tuple[str, ...] = ()
     """Those that the call could be told to use, since nothing rules them out."""

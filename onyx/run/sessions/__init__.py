@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from onyx.config.schema import SessionSettings
 from onyx.model import Unavailable
+from onyx.run.sessions.handles import Handles
 from onyx.run.sessions.kept import Kept
 from onyx.run.sessions.session import Session
 from onyx.run.sessions.store import Store
@@ -18,6 +19,7 @@ class Sessions:
         self._settings, self._queue, self._store = settings, queue, store
         self._sessions: dict[tuple[str | None, str], Session] = {}
         """Longest unused first. Ended ones stay a while, to say why they ended."""
+        self.handles = Handles(settings.idle)
 
     @asynccontextmanager
     async def hold(
@@ -42,7 +44,7 @@ class Sessions:
     def keep_within(self, memory: float) -> None:
         """Ends idle sessions, from the longest idle, until the rest hold no more than this."""
         idle = [each for each in self._sessions.values() if not each.line]
-        held = sum(each.computer.memory for each in idle)
+        held = sum(each.computer.memory for each in idle) + self.handles.memory
         for session in idle:
             if held > memory and session.computer.places:
                 held -= session.computer.memory

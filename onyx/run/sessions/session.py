@@ -5,12 +5,21 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from onyx.languages.language import Language
-from onyx.model import DriverRefused, OnyxError, SandboxError, SandboxLost, SessionState, Stopped
+from onyx.model import (
+    DriverRefused,
+    OnyxError,
+    SandboxError,
+    SandboxLost,
+    SessionState,
+    Stopped,
+    Unavailable,
+)
 from onyx.run.resolve.earlier import Earlier, Settled
 from onyx.run.resolve.plan import Plan
 from onyx.run.sessions.computer import Computer
 from onyx.run.sessions.kept import Kept
-from onyx.util.background import in_thread
+from onyx.sandbox.sandbox import Sandbox
+from onyx.util.background import BackgroundTasks, in_thread
 from onyx.util.deadline import Deadline
 from onyx.util.words import short_list
 from onyx.workspace.output_dir import OutputFolder
@@ -21,7 +30,7 @@ _TAKEN = "Another running Onyx server has a session of this name, so this is a s
 
 
 class Session:
-    def __init__(self, idle: float, kept: Kept | None) -> None:
+    def __init__(self, idle: float, kept: Kept | None, *, expires: bool = True) -> None:
         self.computer = Computer()
         self.folder: OutputFolder | None = None
         self.news: list[str] = []
@@ -30,10 +39,11 @@ class Session:
         """What cancelled calls brought back, for the next result."""
         self.line: list[asyncio.Future[None]] = []
         """The call that is running, then those that wait."""
-        self._idle, self._kept = idle, kept
+        self._idle, self._kept, self._expires = idle, kept, expires
+        self._tasks = BackgroundTasks()
         self._settled = Settled()
         self._snapshot: Snapshot | None = None
-        self._is_snapshot_stale = False
+        self._is_snapshot_stale = self._was_written = False
         self._is_new = True
         """Whether the next call finds nothing of the earlier ones' variables."""
         self._has_run = False
@@ -59,14 +69,13 @@ class Session:
             self.line.remove(place)
             self._call_next()
             if not self.line:
-                why = f"it was idle for {self._idle:g} s"
-                self._expiry = asyncio.get_running_loop().call_later(self._idle, self.end, why)
+                self._idle_from_now()
 
     async def earlier(self, language: Language) -> Earlier:
         snapshot, computer = await self.recover(may_load=True), self.computer
         used, has_variables = computer.toolchain_of(language), computer.has_variables(language)
         return Earlier(
-            self._settled, snapshot, bool(used), has_variables, bool(used and used.is_interim)
+            True, self._settled, snapshot, bool(used), has_variables, bool(used and used.is_interim)
         )
 
     async def recover(self, *, may_load: bool = False) -> Snapshot | None:
@@ -74,6 +83,8 @@ class Session:
         computer = self.computer
         if computer.current and self._is_snapshot_stale:
             with suppress(SandboxLost), computer.current.noting_its_loss():
+                if self._was_written:
+                    await computer.current.workspace.changes()
                 await self._take_snapshot()
         if computer.current and not computer.current.sandbox.alive:
             self.end(computer.current.why_lost)
@@ -103,8 +114,25 @@ class Session:
                 self.end(str(error) if isinstance(error, SandboxLost) else "a call was cut short")
             raise
         finally:
-            for place in self.computer.places.values():
-                await place.sandbox.keep_alive(self._idle)
+            await self._keep_alive()
+
+    @asynccontextmanager
+    async def between_calls(self, *, writing: bool) -> AsyncIterator[Sandbox]:
+        """Gives the sandbox that has the latest files, without the last call's source."""
+        place = self.computer.current
+        assert place
+        try:
+            with place.noting_its_loss():
+                if place.workspace.source.name:
+                    await place.workspace.reset()
+                if writing:
+                    self._is_snapshot_stale = self._was_written = self._has_run = True
+                yield place.sandbox
+        except SandboxLost as lost:
+            self.end(str(lost))
+            raise Unavailable(f"The session's files and variables were lost: {lost}.") from None
+        finally:
+            await self._keep_alive()
 
     def begin_call(self, plan: Plan) -> tuple[SessionState, list[str]]:
         """Gives the state that the call finds, and the news that is now the call's to tell."""
@@ -155,7 +183,7 @@ class Session:
     async def _take_snapshot(self) -> Snapshot:
         assert self.computer.current
         self._snapshot = await take_snapshot(self.computer.current.workspace, self._snapshot)
-        self._is_snapshot_stale = False
+        self._is_snapshot_stale = self._was_written = False
         return self._snapshot
 
     def _account(self) -> str:
@@ -167,6 +195,21 @@ class Session:
             return f"The session's files and variables were lost: {why}."
         gone = "The session's variables and processes are gone, and its /tmp is lost"
         return f"{gone}: {why or 'its sandbox has ended'}. {back}".strip()
+
+    def _idle_from_now(self) -> None:
+        if self.computer.places or self._expires:
+            self._expiry = asyncio.get_running_loop().call_later(self._idle, self._on_idle)
+
+    def _on_idle(self) -> None:
+        if self._expires:
+            self.end(f"it was idle for {self._idle:g} s")
+        else:
+            self._tasks.start(self._keep_alive())
+            self._idle_from_now()
+
+    async def _keep_alive(self) -> None:
+        for place in list(self.computer.places.values()):
+            await place.sandbox.keep_alive(self._idle)
 
     def _call_next(self) -> None:
         if self.line and not self.line[0].done():

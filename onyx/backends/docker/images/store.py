@@ -84,8 +84,9 @@ class ImageMaker:
             return  # The files beside a Dockerfile may have changed, which only a build finds out.
         with _steps[image.base]:
             self._get_base(api, image, report)
-        for each in filter(None, [image.smaller, image]):
-            self._add_extras(api, each, report)
+        if image.smaller and (image.dockerfile or not _is_whole(api, extended_name(image))):
+            self._add_extras(api, image.smaller, report)
+        self._add_extras(api, image, report)
         report("Preparing", 0, 0)
         arguments = {"base": extended_name(image), "language": image.name}
         context = io.BytesIO(build_context(image))
