@@ -51,10 +51,13 @@ def measure(provider: str | tuple[str, str], scratch: str) -> float:
     model, engine = get_model("mockllm/model", custom_outputs=solve), docker.from_env().api
     before, began = len(engine.containers(all=True)), time.monotonic()
     [log] = eval(task, model=model, display="none", log_dir=scratch)
+    if log.error:
+        raise SystemExit(log.error.message)
     seconds, left = time.monotonic() - began, len(engine.containers(all=True)) - before
     scores = [score.value for each in log.samples or () for score in (each.scores or {}).values()]
     print(
-        f"{provider}: {scores.count(CORRECT)} of {len(PROBLEMS)} pass in {seconds:.1f} s, {left} containers are left"
+        f"{provider}: {scores.count(CORRECT)} of {len(PROBLEMS)} pass in {seconds:.1f} s, "
+        f"and {left} containers are left"
     )
     return seconds
 
