@@ -73,6 +73,9 @@ class Executor:
     takes_functions: bool = False
     """Whether its launcher gives a program the library's `functions`."""
 
+    reserved_names: Sequence[str] = ()
+    """Those that none of the `functions` may have."""
+
     installer: str = ""
     """The name of an `Installer`, for a language that takes `packages`."""
 

@@ -2,6 +2,14 @@ from onyx import Executor
 
 from ..c import NATIVE_PRODUCTS
 
+# JavaScript's own words, and the globals that Node and the launcher cannot do without.
+_RESERVED = """
+    arguments case catch const debugger default delete do enum eval export extends false function
+    instanceof let new null static super switch this throw true typeof undefined var void
+    Array Buffer Error JSON Object Promise Reflect Set console exports global globalThis module
+    process require setImmediate
+"""
+
 
 class OnNode(Executor):
     """What JavaScript and TypeScript share."""
@@ -9,6 +17,7 @@ class OnNode(Executor):
     support = "../node/support"
     installer = "npm"
     takes_functions = True
+    reserved_names = _RESERVED.split()
     products = (*NATIVE_PRODUCTS, ".nyc_output/", ".turbo/")
     leftovers = {
         "caches": "node_modules .next .pnp.cjs .pnp.loader.mjs install-state.gz .yarn/cache "

@@ -16,5 +16,5 @@ def script_for(line: str) -> str:
 def quoted(words: Iterable[str]) -> str:
     """Quotes for Bash. A carriage return is spelt out, since Onyx evens out a source's lines."""
     if "\0" in (line := shlex.join(words)):
-        raise ValueError("A command cannot hold a NUL character.")
+        raise ValueError("embedded null byte")  # Inspect knows it by Python's words.
     return line.replace("\r", r"'$'\r''")

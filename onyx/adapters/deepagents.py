@@ -41,7 +41,7 @@ class OnyxSandbox(BaseSandbox):
         self, onyx: Onyx | None = None, *, language: str = "bash", packages: Sequence[str] = ()
     ) -> None:
         self._onyx, self._owns_onyx = onyx or _Onyx(), not onyx
-        self._box, self._id = self._onyx.session(), f"onyx-{uuid.uuid4().hex[:12]}"
+        self._box, self._id = self._onyx.session(language), f"onyx-{uuid.uuid4().hex[:12]}"
         self._language, self._packages = language, packages
 
     def __enter__(self) -> Self:

@@ -62,7 +62,7 @@ class OnyxEnvironment(SandboxEnvironment):
     async def sample_init(
         cls, task_name: str, config: Config, metadata: dict[str, str]
     ) -> Environments:
-        return {"default": cls(cls._client().session(), _language(config))}
+        return {"default": cls(cls._client().session(_language(config)), _language(config))}
 
     @classmethod
     async def sample_cleanup(
@@ -102,6 +102,8 @@ class OnyxEnvironment(SandboxEnvironment):
             raise OutputLimitExceededError(Limits.MAX_EXEC_OUTPUT_SIZE_STR, stdout + stderr)
         if result.exit_code == 126 and f": {cmd[0]}: Permission denied" in stderr:
             raise PermissionError(errno.EACCES, "Permission denied", cmd[0])
+        if result.status == "out_of_memory":
+            stderr += f"{result.summary}\n"
         code = 137 if result.exit_code is None else result.exit_code
         return ExecResult(code == 0, code, stdout, stderr)
 

@@ -57,10 +57,15 @@ def _spare_loop(process: int) -> asyncio.AbstractEventLoop:
 async def _finish(value: Awaitable[object]) -> object:
     try:
         return await value
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
         raise _failure(error) from None
 
 
 def _failure(error: BaseException) -> FunctionFailed:
     is_quoted = isinstance(error, KeyError) and len(error.args) == 1  # Its text is a repr.
-    return FunctionFailed(type(error).__name__, str(error.args[0] if is_quoted else error))
+    built_in = [kind.__name__ for kind in type(error).__mro__ if kind.__module__ == "builtins"]
+    return FunctionFailed(
+        type(error).__name__, str(error.args[0] if is_quoted else error), *built_in
+    )

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from onyx.api.service import Service
+from onyx.languages.language import Language
 from onyx.model import BadRequest, SandboxError, Unavailable
 from onyx.run.request import Request
 from onyx.run.resolve.earlier import Earlier
@@ -18,7 +19,9 @@ T = TypeVar("T")
 
 
 class Handle:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, language: Language) -> None:
+        """Files that come before any call go into a sandbox of this language."""
+        self._language = language
         self._service, self._handles = service, service.shared.sessions.handles
         self._session = self._handles.open()
         self._runs: set[Run] = set()
@@ -67,8 +70,7 @@ class Handle:
 
     async def _start_sandbox(self, deadline: Deadline) -> None:
         shared, catalog = self._service.shared, self._service.catalog
-        usual = catalog.find(catalog.usual)
-        async with shared.leases.promise(self._session, usual, deadline):
-            language = await shared.resolver.at_hand(usual, "", Earlier())
+        async with shared.leases.promise(self._session, self._language, deadline):
+            language = await shared.resolver.at_hand(self._language, "", Earlier())
             plan = Plan(settings=catalog.settings, language=language, in_session=True)
             await shared.leases.start_in(self._session, plan, deadline)

@@ -32,9 +32,12 @@ class Onyx(Client):
         """
         return result_of(self._run({"language": language, "code": code, **options}))
 
-    def session(self) -> Session:
-        """A private session, for a `with` block. Its sandbox starts when it is first used."""
-        return Session(self)
+    def session(self, language: str = "") -> Session:
+        """A private session, for a `with` block. Its sandbox starts when it is first used.
+
+        What is read or written before any call is in the sandbox of `language`, or else Python's.
+        """
+        return Session(self, language)
 
     def close(self) -> None:
         """Stops every run, and removes every sandbox."""
@@ -56,9 +59,9 @@ class AsyncOnyx(Client):
         arguments = {"language": language, "code": code, **options}
         return await asyncio.wrap_future(self._run(arguments, loop=asyncio.get_running_loop()))
 
-    def session(self) -> AsyncSession:
+    def session(self, language: str = "") -> AsyncSession:
         """A private session, for an `async with` block."""
-        return AsyncSession(self)
+        return AsyncSession(self, language)
 
     async def close(self) -> None:
         """Stops every run, and removes every sandbox."""

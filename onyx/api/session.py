@@ -22,9 +22,12 @@ GuestPath = str | os.PathLike[str]
 
 
 class _Session:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, language: str) -> None:
+        catalog = client._service.catalog
+        first = catalog.find(language or catalog.usual)
         self._client, self._thread = client, client._thread
-        self._handle = cache(partial(Handle, client._service))  # It is made on the service's loop.
+        self._handle = cache(partial(Handle, client._service, first))
+        """It is made on first use, on the service's loop."""
         weakref.finalize(self, _close, self._thread, self._handle).atexit = False
 
     def _run(self, loop: asyncio.AbstractEventLoop | None, **arguments: object) -> Future[Result]:

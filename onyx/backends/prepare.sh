@@ -12,7 +12,7 @@ put_first 'sandbox:x:1000:' /etc/group
 
 # Each line of `links` is a place and its target. What the image has in that place stays.
 while read -r place target; do
-  [ -e "$place" ] || [ -h "$place" ] || { mkdir -p "${place%/*}" && ln -s "$target" "$place"; }
+  [ -e "$place" ] || [ -h "$place" ] || { mkdir -p "${place%/*}/" && ln -s "$target" "$place"; }
 done </opt/onyx/links
 
 if [ -f /usr/share/i18n/locales/en_US ] && command -v localedef >/dev/null; then

@@ -31,6 +31,8 @@ from onyx.util.units import MIB
 
 WORKSPACE_LINKS = ("/mnt/data", "/mnt/user-data/outputs")
 """Where models write out of habit, as the hosted tools have them do."""
+_TMP_LINKS = ("/large_tool_results", "/conversation_history")
+"""Where deepagents puts what is too long for a model, whichever sandbox it has."""
 
 # These libraries would start a thread for each of the host's cores and hit the process cap.
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "GOMAXPROCS")
@@ -190,7 +192,7 @@ class Language:
             extras=Extras(system, extras.components, extras.wheels),
             first_extras=self.interim.image.extras if self.interim else None,
             version=self.variant,
-            links=tuple((place, self.workdir) for place in self._workspace_links),
+            links=self._links,
         )
 
     @cached_property
@@ -227,14 +229,15 @@ class Language:
         return Language(shell, settings, self.origin, workdir=self.workdir)
 
     @property
-    def _workspace_links(self) -> list[str]:
-        """Those that are in no mount's way, since that would follow the link into the workspace."""
+    def _links(self) -> tuple[tuple[str, str], ...]:
+        """Those that are in no mount's way, since that would follow the link."""
         taken = [self.workdir, *(mount.target for mount in self.settings.mounts)]
-        return [
-            place
-            for place in WORKSPACE_LINKS
+        links = dict.fromkeys(WORKSPACE_LINKS, self.workdir) | dict.fromkeys(_TMP_LINKS, "/tmp")
+        return tuple(
+            (place, target)
+            for place, target in links.items()
             if not any(PurePosixPath(each).is_relative_to(place) for each in taken)
-        ]
+        )
 
     @cached_property
     def _support(self) -> Files:

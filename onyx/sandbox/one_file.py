@@ -49,7 +49,7 @@ async def write_file(sandbox: Sandbox, path: str, content: bytes) -> None:
 
 def _whole(sandbox: Sandbox, path: str) -> str:
     if "\0" in path:
-        raise ValueError("A path cannot hold a NUL character.")
+        raise ValueError("embedded null byte")
     if not path or len(path) >= protocol.INLINE:
         code = errno.ENAMETOOLONG if path else errno.ENOENT
         raise OSError(code, os.strerror(code), path[:200])

@@ -110,6 +110,10 @@ class SessionRunner:
     async def kill(self, processes: Collection[int]) -> set[str]:
         """Ends them between calls. Returns the languages whose variables went with them."""
         await self.sandbox.driver.send(*map(protocol.kill, processes))
+        return await self.look_again()
+
+    async def look_again(self) -> set[str]:
+        """Between calls, returns the languages whose runtime has ended since the last look."""
         await self._freeze()
         return self._take_losses()
 

@@ -75,7 +75,7 @@ list_processes() {
   report listed 0
 }
 
-# write_file PATH BYTES: the content follows on stdin. A large one that cannot fit harms no old one.
+# write_file PATH BYTES: the content follows on stdin. One that cannot fit harms no old one.
 write_file() {
   head -c "$2" | {
     is_special "$1" || { { [ -d "${1%/*}/" ] || mkdir -p "${1%/*}"; } && has_room "$@" && cat >"$1" && exit; }
@@ -100,7 +100,7 @@ is_special() {
 
 # has_room PATH BYTES
 has_room() {
-  [ "$2" -gt 65536 ] || return 0
+  [ "$2" -gt 4096 ] || return 0 # It fits in the page that any old content has.
   [ -w "${1%/*}/" ] || return 0 # The write will say what is wrong.
   free=$(($(stat -fc '%a * %S' "${1%/*}/") + $(stat -Lc '%b * %B' "$1" 2>/dev/null || echo 0)))
   [ "$2" -le "$free" ] || ! echo 'No space left on device' >&2

@@ -21,4 +21,6 @@ def plan_for(catalog, language="python", code="1", **arguments):
     request = parse_request({"language": language, "code": code, **arguments}, catalog.settings)
     chosen = catalog.find(language).at(request.version or "")
     resolver = Resolver(catalog, _Supplied())
-    return asyncio.run(resolver.resolve(request, chosen, None, Earlier(), Deadline()))
+    return asyncio.run(
+        resolver.resolve(request, chosen, None, Earlier(bool(request.session)), Deadline())
+    )

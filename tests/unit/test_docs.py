@@ -29,5 +29,5 @@ def test_every_link_leads_somewhere(page):
 def test_every_test_that_is_named_exists():
     named = {name for page in PAGES for name in re.findall(r"\btest_\w+", page.read_text("utf-8"))}
     for path in ROOT.glob("tests/**/test_*.py"):
-        named -= {path.stem, *re.findall(r"def (test_\w+)", path.read_text("utf-8"))}
+        named -= {path.stem, *re.findall(r'(?:def |")(test_\w+)', path.read_text("utf-8"))}
     assert named == set()

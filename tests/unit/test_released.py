@@ -63,6 +63,8 @@ def test_the_public_names_are_these_and_no_more():
     assert {*onyx.__all__} == {
         "Onyx",
         "AsyncOnyx",
+        "Session",
+        "AsyncSession",
         "Result",
         "Executor",
         "Installer",

@@ -6,6 +6,7 @@ const net = require('node:net');
 
 const ABOUT = '/onyx/build/functions.json';
 const AT_ONCE = 32;
+const BYTES_AT_ONCE = 32 << 20; // The host holds only so much that it has yet to read.
 
 /** One call's functions. Each connection carries one request at a time, and the rest wait. */
 class Host {
@@ -27,6 +28,8 @@ class Host {
 
   sendNext() {
     if (this.isOver || this.next === this.waiting.length) return;
+    const sent = [...this.sockets].reduce((sum, each) => sum + (each.asked?.request.length ?? 0), 0);
+    if (sent > BYTES_AT_ONCE) return;
     const socket = this.idle.pop() ?? (this.sockets.size < AT_ONCE && this.connect());
     if (!socket) return;
     socket.asked = this.waiting[this.next];

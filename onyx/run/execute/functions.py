@@ -1,7 +1,7 @@
 """Answers a program's calls to the functions of the program that runs Onyx.
 
 A message is its length in four bytes, and then JSON. A request is `[name, arguments, keywords]`,
-and its answer `{"value": ...}` or `{"error": [type, message]}`. No request is trusted.
+and its answer `{"value": ...}` or `{"error": [type, message, base...]}`. No request is trusted.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ _AT_ONCE, _LARGE_AT_ONCE, _LARGE = 32, 2, 256 * KIB  # Parsed, JSON can take 30 
 
 
 class FunctionFailed(Exception):
-    """Its arguments are all that the program gets to know: a type's name, and a message."""
+    """Its arguments are all that the program learns: a type, a message, and its built-in bases."""
 
 
 @asynccontextmanager

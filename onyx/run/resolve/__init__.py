@@ -112,7 +112,7 @@ class Resolver:
             return settled
         if earlier.snapshot and root != (settled and Path(settled)):
             start = f"with {settled}" if settled else "without a project"
-            raise BadRequest(f"This session began {start}. Use another name for this project.")
+            raise BadRequest(f"This session began {start}. Use another session for this project.")
         return root
 
     async def _input(self, request: Request, language: Language) -> tuple[Input, list[str]]:

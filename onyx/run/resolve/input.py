@@ -50,6 +50,8 @@ def check_limits(request: Request, language: Language) -> None:
         raise BadRequest(
             f"{what} takes no `functions`. A program in Python, Node or TypeScript does."
         )
+    for name in set(request.functions or ()).intersection(language.executor.reserved_names):
+        raise BadRequest(f"{name!r} in `functions` is a name that {language.name} itself needs.")
     if len(files) > limits.files:
         raise BadRequest(f"`files` has {len(files):,} files, and the limit is {limits.files:,}.")
     required = language.required_files

@@ -27,6 +27,7 @@ from onyx.workspace.outputs import Outputs
 from onyx.workspace.snapshot import Snapshot, take_snapshot
 
 _TAKEN = "Another running Onyx server has a session of this name, so this is a separate one."
+_SQUEEZED = "Files count as memory, and a process was ended to make room for one that was written."
 
 
 class Session:
@@ -127,7 +128,16 @@ class Session:
                     await place.workspace.reset()
                 if writing:
                     self._is_snapshot_stale = self._was_written = self._has_run = True
-                yield place.sandbox
+                kills = place.sandbox.driver.latest.memory_kills
+                try:
+                    yield place.sandbox
+                finally:
+                    if place.sandbox.driver.latest.memory_kills != kills:
+                        self.news.append(_SQUEEZED)
+                        lost = await place.runner.look_again()
+                        self._losses |= {
+                            name: f"The session's {name} variables were lost." for name in lost
+                        }
         except SandboxLost as lost:
             self.end(str(lost))
             raise Unavailable(f"The session's files and variables were lost: {lost}.") from None

@@ -1,6 +1,11 @@
 """LangChain's own conformance suite, and what it leaves out."""
 
+import re
+
 import pytest
+from deepagents import create_deep_agent
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
 from langchain_tests.integration_tests import SandboxIntegrationTests
 
 from onyx.adapters.deepagents import OnyxSandbox
@@ -47,3 +52,17 @@ def test_a_timeout_keeps_the_output_and_the_sandbox(backend):
 
 def test_the_root_cannot_be_written(backend):
     assert backend.upload_files([("/app/a.py", b"")])[0].error == "permission_denied"
+
+
+def test_an_agent_keeps_long_output_in_a_file_and_out_of_its_context(backend):
+    class Scripted(GenericFakeChatModel):
+        def bind_tools(self, *_, **__):
+            return self
+
+    call = {"name": "execute", "args": {"command": "seq 200000"}, "id": "long"}
+    model = Scripted(messages=iter([AIMessage("", tool_calls=[call]), AIMessage("Done.")]))
+    state = create_deep_agent(model, backend=backend).invoke({"messages": ["Count."]})
+    said = state["messages"][-2].text
+    assert len(said) < 10_000
+    path = re.search(r"/large_tool_results/[\w-]+", said)[0]
+    assert backend.execute(f"grep -c 123456 {path}").output == "1\n"

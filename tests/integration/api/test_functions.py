@@ -1,6 +1,8 @@
 import asyncio
 import contextvars
+import json
 import threading
+import time
 
 import pytest
 
@@ -144,6 +146,44 @@ def test_in_a_session_functions_last_for_their_call(onyx, language):
         assert box.run(language, say("f()"), functions={"f": lambda: 2}).stdout == "2\n"
 
 
+def test_a_sessions_own_variable_is_back_afterwards_and_modules_have_the_functions(onyx):
+    with onyx.session() as box:
+        box.write("helper.py", "def g(): return f()")
+        box.run("python", "import helper\nf = 'mine'")
+        assert box.run("python", "f(), helper.g()", functions={"f": lambda: 1}).value == "(1, 1)"
+        assert box.run("python", "f").value == "'mine'"
+
+
+def test_an_exception_is_caught_by_its_built_in_base(onyx):
+    async def cancelled():
+        raise asyncio.CancelledError
+
+    code = "try: parse('{')\nexcept ValueError as error: print(error)\ncancelled()"
+    result = onyx.run("python", code, functions={"parse": json.loads, "cancelled": cancelled})
+    assert result.stdout.startswith("JSONDecodeError: Expecting")
+    assert "RuntimeError: CancelledError" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        (
+            "python",
+            "from multiprocessing.dummy import Pool\n"
+            "print(sum(Pool(24).map(f, ['x' * 4 * 10**6] * 24)))",
+        ),
+        (
+            "node",
+            "const all = await Promise.all(Array(24).fill('x'.repeat(4e6)).map((s) => f(s)));\n"
+            "console.log(all.reduce((a, b) => a + b))",
+        ),
+    ],
+)
+def test_many_large_calls_at_once_all_get_through(onyx, language, code):
+    functions = {"f": lambda text: time.sleep(0.1) or len(text)}
+    assert onyx.run(language, code, functions=functions).stdout == "96000000\n"
+
+
 @pytest.mark.parametrize("language", ["python", "node"])
 def test_each_case_has_them(onyx, language):
     code = {"python": "print(twice(21))", "node": "twice(21).then(console.log)"}[language]
@@ -240,6 +280,7 @@ for _ in range(200):
         ("python", {"functions": {"class": len}}, "not a name"),
         ("python", {"functions": {"f": 1}}, "no function, but int"),
         ("python", {"functions": {"f": len}, "shell": True}, "A script takes no"),
+        ("node", {"functions": {"process": len}}, "node itself needs"),
         ("c", {"functions": {"f": len}}, "c takes no"),
     ],
 )

@@ -201,7 +201,7 @@ def test_streams_are_cut_at_the_users_limit_or_the_disks(put, tmp_path, config, 
 @pytest.mark.parametrize(
     ("broken", "error"),
     [
-        ("onyx.api.library.parse_request", Unavailable),
+        ("onyx.api.client.parse_request", Unavailable),
         ("onyx.run.execute.lease.commands_for", Unavailable),
         ("onyx.run.execute.streams.Stream.write", OutcomeUnknown),
     ],

@@ -91,7 +91,7 @@ def test_failures_are_pythons_own_and_cost_nothing(box):
             with pytest.raises(OSError) as raised:
                 action(path)
             assert (raised.value.errno, raised.value.filename) == (code, path)
-    with pytest.raises(ValueError, match="NUL"):
+    with pytest.raises(ValueError, match="null byte"):
         box.read("a\0")
     assert box.run("bash", "chmod +r f; echo $x; cat f").stdout == "42\nold\n"
 
@@ -106,10 +106,28 @@ def test_a_file_may_fill_the_disk_and_one_that_does_not_fit_harms_no_other(confi
             with pytest.raises(OSError) as raised:
                 box.write("b", bytes(size))
             assert (raised.value.errno, box.read("b")) == (errno.ENOSPC, b"kept")
+        box.run("bash", "cat /dev/zero >fill")
+        with pytest.raises(OSError, match="No space"):
+            box.write("b", bytes(20_000))
         box.run("bash", "truncate -s 1T sparse")
         with pytest.raises(OSError, match="larger than `disk`"):
             box.read("sparse")
         assert box.read("b") == b"kept"
+
+
+def test_a_first_write_goes_to_the_language_that_was_named(onyx):
+    with onyx.session("node") as box:
+        box.write("/tmp/a", b"42")
+        assert box.run("node", "cat /tmp/a", shell=True).stdout == "42"
+
+
+def test_a_write_that_takes_a_runtimes_memory_is_named_as_the_cause(configured):
+    with configured('[limits]\nmemory = "256MiB"') as onyx, onyx.session() as box:
+        box.run("python", f"x = b'x' * {180 * MIB}")
+        box.write("a", bytes(120 * MIB))
+        result = box.run("python", "6 * 7")
+    assert (result.value, result.session) == ("42", "new")
+    assert "Files count as memory" in " ".join(result.warnings)
 
 
 def test_arguments_that_contradict_a_session_are_refused(box):

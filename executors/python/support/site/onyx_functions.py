@@ -7,37 +7,50 @@ import contextlib
 import json
 import os
 import socket
+import threading
 from collections.abc import Callable
 from io import FileIO
 from typing import Any
 
 ABOUT = "/onyx/build/functions.json"
+NOT_RAISED = (Exception, MemoryError)  # The launcher would take the second for the program's own.
+LARGE = 256 * 1024
 
 given: dict[str, Any] = {"names": []}
-lent: dict[str, object] = {}
+lent: list[tuple[dict[str, Any], str, object, dict[str, Any]]] = []
+"""Each place that has a function, its name, the function, and whatever that hides."""
 idle: list[socket.socket] = []
 """Each thread takes a connection for the length of its call."""
+large_calls = threading.Semaphore(2)
+"""The host holds only so much that it has yet to read."""
 
 
 def renew(variables: dict[str, Any]) -> None:
     """Takes an earlier call's functions out of the variables, and puts in this call's."""
     hang_up()
-    for name, function in lent.items():
-        if variables.get(name) is function:
-            del variables[name]
+    while lent:
+        place, name, function, hidden = lent.pop()
+        if place.get(name) is function:
+            del place[name]
+            place.update(hidden)
     given["names"] = []
     with contextlib.suppress(FileNotFoundError), FileIO(ABOUT) as file:
         given.update(json.load(file))
-    lent.clear()
-    lent.update({name: function_named(name) for name in given["names"]})
-    variables.update(lent)
+    for name in given["names"]:
+        function = function_named(name)
+        # The program's modules get it too, unless that would replace one of Python's own.
+        for place in [variables] if hasattr(builtins, name) else [variables, vars(builtins)]:
+            lent.append((place, name, function, {name: place[name]} if name in place else {}))
+            place[name] = function
 
 
 def function_named(name: str) -> Callable[..., Any]:
     def function(*arguments: object, **keywords: object) -> Any:
         if name not in given["names"]:
             raise NameError(f"The function {name} lasted only for the call that gave it.")
-        answer = ask(json.dumps([name, arguments, keywords], allow_nan=False).encode())
+        request = json.dumps([name, arguments, keywords], allow_nan=False, ensure_ascii=False)
+        with large_calls if len(request) > LARGE else contextlib.nullcontext():
+            answer = ask(request.encode(errors="surrogatepass"))
         if "error" in answer:
             raise exception(*answer["error"])
         return answer["value"]
@@ -80,12 +93,13 @@ def receive(connection: socket.socket, length: int) -> bytearray:
     return data
 
 
-def exception(name: str, message: str) -> Exception:
-    """One of the same type, if that is built in."""
-    kind = getattr(builtins, name, None)
-    if isinstance(kind, type) and issubclass(kind, Exception) and kind is not MemoryError:
-        with contextlib.suppress(TypeError):
-            return kind(message)
+def exception(name: str, message: str, *bases: str) -> Exception:
+    """One of the nearest built-in type that takes a message."""
+    for each in name, *bases:
+        kind = getattr(builtins, each, None)
+        if isinstance(kind, type) and issubclass(kind, Exception) and kind not in NOT_RAISED:
+            with contextlib.suppress(TypeError):
+                return kind(message if each == name else f"{name}: {message}")
     return RuntimeError(f"{name}: {message}")
 
 
