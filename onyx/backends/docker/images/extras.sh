@@ -43,11 +43,12 @@ fi
 
 if [ $# != 0 ]; then
   [ ! -s certificates.pem ] || export PIP_CERT="$PWD/certificates.pem"
+  : >before # What the image already had keeps its tests.
   # pip would compile their tests too, and on one CPU.
   PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --quiet --only-binary=:all: --no-compile \
     --no-cache-dir --disable-pip-version-check "$@"
   installed=$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-  find "$installed" -path '*/tests/*' -name 'test_*.py' -delete
+  find "$installed" -path '*/tests/*' -name 'test_*.py' -newer before -delete
   python3 -m compileall -qq -j0 -x /tests/ "$installed" || true
 fi
 
