@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 _SUFFIXES = (
-    *("", ".sh", ".bash", ".awk", ".sed", ".env", ".mk"),
+    *("", ".sh", ".bash", ".awk", ".sed", ".env", ".mk", ".conf", ".xcd"),
     *(".py", ".js", ".cjs", ".mjs", ".java", ".c", ".h", ".pl", ".rb"),
 )
 
