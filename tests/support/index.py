@@ -116,12 +116,14 @@ class Index:
         self._server.shutdown()
         self._server.server_close()
 
-    def wheel(self, name, version="1.0", requires=(), padding=0, tag="py3-none-any"):
+    def wheel(self, name, version="1.0", requires=(), padding=0, tag="py3-none-any", files=()):
         buffer, info = io.BytesIO(), f"{name}-{version}.dist-info"
         needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as wheel:
             wheel.writestr(f"{name}.py", f"version = {version!r}")
             wheel.writestr(f"{name}.bin", bytes(padding))
+            for path in files:
+                wheel.writestr(path, "")
             wheel.writestr(
                 f"{info}/METADATA",
                 f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",

@@ -1,5 +1,6 @@
 """`system` and `extras`: the one step of `onyx pull` that has a network."""
 
+import io
 import subprocess
 from contextlib import suppress
 
@@ -55,6 +56,19 @@ def test_wheels_are_added_and_no_password_stays(pull, serve, index, tmp_path):
     name = prepared_name(Catalog(tmp_path / "config").find("ash").image)
     for command in ["inspect"], ["history", "--no-trunc"]:
         assert b"hunter2" not in subprocess.check_output(["docker", *command, name])
+
+
+def test_only_the_added_wheels_lose_their_tests(pull, serve, index, engine, catalog, request):
+    index.wheel("added", files=["more/tests/test_more.py", "more/tests/helper.py"])
+    enter = """cd $(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"""
+    steps = f"RUN {enter} && mkdir -p own/tests && touch own/tests/test_own.py"
+    recipe = io.BytesIO(f"FROM {base_name(catalog.find('python').image)}\n{steps}".encode())
+    engine.images.build(fileobj=recipe, tag=(image := "localhost/onyx-test/own-tests"), rm=True)
+    request.addfinalizer(lambda: engine.api.remove_image(image))
+    done = pull(f'extras.wheels = ["added"]\n[packages]\npip_index = "{index.url}/simple"', image)
+    assert done.returncode == 0, done.stderr
+    listed = serve().run("ash", f"{enter} && ls more/tests/*.py own/tests/*.py").stdout
+    assert listed.split() == ["more/tests/helper.py", "own/tests/test_own.py"]
 
 
 def test_a_name_that_the_distribution_lacks_is_named(pull):
