@@ -11,7 +11,8 @@ _START = """
 [ ! -f /onyx/support/profile.sh ] || . /onyx/support/profile.sh
 command -v bash >/dev/null && onyx_shell=bash || onyx_shell=sh
 if [ -f /onyx/out/in-project ] && $onyx_shell -n "$1"; then
-  sed -i '1s|^|rm -f "$0" /onyx/out/in-project; |' "$1"
+  onyx_text=$(cat "$1" && echo .) &&
+    printf 'rm -f "$0" /onyx/out/in-project; %s' "${onyx_text%.}" >"$1" || exit
 fi 2>/dev/null
 [ ! -f /onyx/terminal.bash ] || export BASH_ENV=/onyx/terminal.bash
 exec $onyx_shell "$@"
@@ -67,8 +68,11 @@ class Executor:
     run_in_session: Sequence[str] = ()
     """The launcher's job in place of `run` in a session, if it can keep variables between calls."""
 
-    run_case: Sequence[str] = ()
-    """The launcher's job in place of `run` for each of `cases`, if it can fork for them."""
+    case_command: Sequence[str] = ()
+    """With a launcher: the command that runs the built program for each of `cases`."""
+
+    forks_for_cases: bool = False
+    """Whether `case_command` is started only once, and forks for each."""
 
     takes_functions: bool = False
     """Whether its launcher gives a program the library's `functions`."""

@@ -9,6 +9,7 @@ class Gcc(Executor):
 
     support = "../c/support"
     run = ("/onyx/build/main",)
+    env = {"ONYX_STOP_SIGNAL": "XCPU"}  # output.c then writes out what it holds.
     products = NATIVE_PRODUCTS
     leftovers = {
         "builds": "*.[oa] *.l[oa] *.so *.so.* *.gcda *.gcno CMakeCache.txt cmake_install.cmake "

@@ -18,6 +18,7 @@ class Java(Executor):
     compile = ("compile", "Main.java")
     companions = (".java",)
     run = ("run",)
+    case_command = (*launcher, *run)
     installer = "maven"
     products = ("**/target/*classes/", "**/target/maven-*/", "**/target/generated-*sources/")
     leftovers = {

@@ -43,8 +43,9 @@ class Node(OnNode):
     aliases = ("js", "javascript", "nodejs", "mjs", "cjs")
     description = "CommonJS or ES module"
     source = "main.js"
-    launcher = ("sh", "/onyx/support/start.sh")
+    launcher = ("sh", "/onyx/support/start.sh", "/onyx/support/launcher.cjs")
     run = ("run", "main.js")
+    case_command = (*launcher, *run)
     run_in_session = ("run_session", "main.js")
     suggest_on = {
         "20": [

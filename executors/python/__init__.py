@@ -82,7 +82,8 @@ class Python(WithPython):
     launcher = ("python3", "/onyx/support/launcher.py")
     run = ("run", "main.py")
     run_in_session = ("run_session", "main.py")
-    run_case = ("run_case", "main.py")
+    case_command = (*launcher, "--cases", "main.py")
+    forks_for_cases = True
     takes_functions = True
     preloadable = {"usual": USUAL, "others": OTHERS}
     self_test = "print(6 * 7)"

@@ -12,7 +12,9 @@ class TypeScript(OnNode):
         "--enable-source-maps",
         "-r",
         "/onyx/support/preload.cjs",
+        "/onyx/support/launcher.cjs",
     )
     run = ("run", "main.ts")
+    case_command = (*launcher, *run)
     run_in_session = ("run_session", "main.ts")
     self_test = "const answer: number = 6 * 7;\nconsole.log(answer);"

@@ -203,7 +203,7 @@ class Language:
             self.image,
             **self.limits.model_dump(include={"cpus", "memory", "processes", "open_files", "disk"}),
             workdir=self.workdir,
-            tmpfs=((self.workdir, disk), ("/tmp", disk), ("/onyx", disk + self.limits.input)),
+            tmpfs=((self.workdir, disk), ("/tmp", disk), ("/onyx", disk + 2 * self.limits.input)),
             env=tuple(self._environment().items()),
             mounts=tuple(Mount("bind", str(each.source), each.target) for each in settings.mounts),
             network=settings.network,

@@ -69,6 +69,9 @@ class CaseResult:
     stderr: str = ""
     run_ms: int | None = None
     expected: str | None = field(default=None, repr=False)
+    cpu_ms: int | None = None
+    peak_memory_bytes: int | None = None
+    """That of the case's largest process."""
 
     @property
     def failed(self) -> bool:

@@ -19,7 +19,7 @@ PATH=$PATH:/onyx/packages/bin
 newline='
 '
 nonce='' main='' # The host sets these.
-program='' group='' job='' alarm='' # Ids of child processes.
+program='' group='' job='' alarm='' judge='' # Ids of child processes.
 began=0 frozen_at=''
 linger=300 # Seconds that a frozen sandbox waits for a silent host.
 
@@ -74,37 +74,30 @@ link_packages() {
   report finished $?
 }
 
-# save_state: copies the files, for `restore_state`. A file that is newer than the mark has changed.
-# The chmod alters no mode, but has the kernel record the time of each file's next read.
+# save_state: archives the files, for `restore_state`. The archive has no name, so it stays as it is.
 save_state() {
-  mkdir /onyx/saved && cp -a "$workspace" /onyx/saved/workspace 2>&3 && cp -a /tmp /onyx/saved/tmp 2>&3 &&
-    { only_source_left || chmod -R u+r "$workspace"; mark; }
-  report finished $?
-}
-
-# end_case SPARE SOURCE: ends what a case has left running, but perhaps for the launcher. It fails
-# if any file has changed, other than a source that comes and goes. Either word may be empty.
-end_case() {
-  kill -STOP -1
-  [ -n "$1" ] || program=''
-  for path in /proc/[0-9]*; do
-    [ "$path" = /proc/1 ] || [ "$path" = "/proc/$program" ] || kill -KILL "${path#/proc/}"
+  rm -f /onyx/sh /onyx/driver
+  for folder in "$workspace" /tmp /onyx; do # They stay out, since in a pod they are another user's.
+    for pattern in '*' '.[!.]*' '..?*'; do
+      for first in "$folder"/$pattern; do break; done
+      ! exists "$first" || set -- "$@" "$folder"/$pattern
+    done
   done
-  alarm=''
-  # A case may have left the streams non-blocking. Opened anew, they are not.
-  [ ! -p /proc/self/fd/1 ] || command exec >/proc/self/fd/1 3>/proc/self/fd/3
-  { [ -f /onyx/stdin ] && true >/onyx/stdin; } || renew_stdin
-  if [ -z "$2" ]; then none_newer; else same_but_for_source "$2"; fi &&
-    { only_source_left || same_where_read; }
+  # In its usual format, GNU's tar would round the files' times.
+  command exec 8>/onyx/saved && rm /onyx/saved &&
+    TAR_OPTIONS='--format=posix --sparse' tar -cf - "$@" 2>&3 >&8
   report finished $?
 }
 
-# restore_state: puts the saved files back.
+# restore_state: puts the saved files back, and removes what processes share in the kernel.
 restore_state() {
-  set -- "$workspace" /tmp /dev/shm /onyx/out
+  for kind in shm:m msg:q sem:s; do
+    { read -r _ && while read -r _ id _; do ipcrm "-${kind#*:}" "$id"; done; } <"/proc/sysvipc/${kind%:*}"
+  done
+  rm -f /dev/mqueue/* /dev/mqueue/.[!.]* /dev/mqueue/..?*
+  set -- "$workspace" /tmp /dev/shm /onyx
   chmod -R u+rwX "$@"
-  find "$@" -mindepth 1 -maxdepth 1 -exec rm -rf {} + 2>&3 &&
-    copy_contents /onyx/saved/workspace "$workspace" && copy_contents /onyx/saved/tmp /tmp && mark
+  find "$@" -mindepth 1 -maxdepth 1 -exec rm -rf {} + 2>&3 && tar -xpf /proc/self/fd/8 -C / 2>&3
   report finished $?
 }
 
@@ -115,8 +108,9 @@ has_note() {
 }
 
 stop() {
+  [ -z "$ONYX_STOP_SIGNAL" ] || ask_to_stop
   if in_session; then stop_call; else kill -KILL -1; fi
-  program='' group=''
+  program='' group='' judge=''
   report stopped 137
 }
 
@@ -205,7 +199,7 @@ detach() {
   {
     [ -z "$relayed" ] || exec >/onyx/stdout 3>/onyx/stderr
     # shellcheck disable=SC2086
-    exec $default_signals setsid "$@" 2>&3 3>&- 5>&- 6>&- 7<&-
+    exec $default_signals setsid "$@" 2>&3 3>&- 5>&- 6>&- 7<&- 8>&-
   } </onyx/stdin &
 }
 
@@ -221,41 +215,21 @@ if_room() {
   command eval "$1"
 }
 
-# copy_contents FROM TO: leaves the folder itself as it is, since in a pod it is another user's.
-copy_contents() {
-  # shellcheck disable=SC2016
-  find "$1" -mindepth 1 -maxdepth 1 -exec sh -c 'cp -a "$@" "$0"' "$2" {} + 2>&3
+# Gives the program 200 ms to write out what it holds.
+ask_to_stop() {
+  kill "-$ONYX_STOP_SIGNAL" "$program" && kill -CONT "$program" && now && asked_at=$now || return
+  while is_in_state RSD "$program" && now && [ $((now - asked_at)) -lt 20 ]; do :; done
 }
 
-# none_newer TEST...: a find that cannot tell prints its complaint, which counts as a change.
-none_newer() {
-  [ -z "$(find "$workspace" /tmp /dev/shm /onyx/out -cnewer /onyx/saved/mark "$@" -print -quit 2>&1)" ]
-}
-
-# The source's leaving changes its folder's time, so a deletion there is looked for by name.
-same_but_for_source() {
-  [ -e /onyx/out/in-project ] || ! exists "$workspace/$1" || return 1
-  for path in /onyx/saved/workspace/* /onyx/saved/workspace/.[!.]* /onyx/saved/workspace/..?*; do
-    exists "$workspace/${path##*/}" || [ "${path##*/}" = "$1" ] || ! exists "$path" || return 1
-  done
-  [ -w "$workspace" ] && [ -w /onyx/out ] &&
-    none_newer ! -path "$workspace" ! -path "$workspace/$1" ! -path /onyx/out ! -path /onyx/out/in-project
-}
-
-# A write through mapped memory may change no time but that of the file's last read.
-same_where_read() {
-  # shellcheck disable=SC2016
-  [ -z "$(cd "$workspace" && find . -type f -anewer /onyx/saved/mark -exec sh -c \
-    '[ "$(cksum "$@")" = "$(cd "$0" && cksum "$@")" ] || echo changed' /onyx/saved/workspace {} +)" ]
+# is_in_state LETTERS ID
+is_in_state() {
+  read -r about <"/proc/$2/stat" || return
+  case ${about##*) } in ["$1"]*) return 0 ;; esac
+  return 1
 }
 
 exists() {
   [ -e "$1" ] || [ -h "$1" ]
-}
-
-# Files' times move in steps of up to 10 ms, and what follows has to fall in a later one.
-mark() {
-  echo >/onyx/saved/mark && sleep 0.011
 }
 
 renew_stdin() {
@@ -265,7 +239,7 @@ renew_stdin() {
 
 set_alarm() {
   cancel_alarm
-  sleep "$1" &
+  sleep "$1" >/dev/null 3>&- 8>&- & # A program can open what this process has.
   alarm=$!
 }
 
@@ -330,9 +304,8 @@ now() {
 
 # Succeeds when another process is computing, or waiting for a CPU or the disk.
 others_busy() {
-  for path in /proc/[0-9]*/stat; do
-    read -r about <"$path" && [ "$path" != /proc/1/stat ] || continue
-    case ${about##*) } in [RD]*) return 0 ;; esac
+  for path in /proc/[0-9]*; do
+    [ "$path" = /proc/1 ] || ! is_in_state RD "${path#/proc/}" || return 0
   done
   return 1
 }
@@ -344,9 +317,11 @@ children_draining() {
 }
 
 report_exits() {
+  # A judge that a case has stopped would keep the other cases waiting.
+  [ -z "$judge" ] || [ -n "$frozen_at" ] || ! is_in_state T "$judge" || kill -KILL "$judge"
   if ended "$program"; then
     now
-    group=$program program='' verdict=$status ended_at=$now
+    group=$program program='' judge='' verdict=$status ended_at=$now
   fi
   if [ -n "$group" ] && ! children_draining; then
     if in_session; then pause; else kill -KILL -1; fi

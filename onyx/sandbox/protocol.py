@@ -58,6 +58,7 @@ def _command(*words: object, payload: Iterable[bytes] = ()) -> Command:
 
 NUDGE = Command("")
 INTERRUPT, STOP, CLOCK, PING = map(_command, ["interrupt", "stop", "clock", "ping"])
+SAVE_STATE, RESTORE_STATE = map(_command, ["save_state", "restore_state"])
 
 
 def greeting(nonce: str) -> bytes:
@@ -102,18 +103,6 @@ def link_packages(package_set: str) -> Command:
     return _command("link_packages", package_set)
 
 
-def save_state() -> Command:
-    return _command("save_state")
-
-
-def end_case(keep_launcher: bool, source: str) -> Command:
-    return _command("end_case", "spare" if keep_launcher else "", source)
-
-
-def restore_state() -> Command:
-    return _command("restore_state")
-
-
 def has_note(name: str) -> Command:
     return _command("has_note", name)
 
@@ -128,6 +117,10 @@ def resume(seconds: float) -> Command:
 
 def start(argv: Sequence[str]) -> Command:
     return _command("start", *argv)
+
+
+def start_judge(argv: Sequence[str]) -> Command:
+    return Command(f"{start(argv).line} && judge=$program")
 
 
 def start_launcher(argv: Sequence[str], *, relayed: bool = False) -> Command:

@@ -15,7 +15,6 @@ from onyx.model import (
     SandboxLost,
     SandboxSpec,
     Unavailable,
-    as_text,
     link_to,
 )
 from onyx.sandbox import protocol
@@ -132,40 +131,19 @@ class Sandbox:
         """Starts a launcher, and waits until it is ready for a job."""
         await self.tell(protocol.start_launcher(argv, relayed=relayed), program=argv[0])
 
-    async def launch_again(self) -> None:
-        await self.launch(self.spec.launcher)
-        self._state = State.WAITING
-
-    async def end_launcher(self) -> None:
-        """Makes way for a script."""
-        if self.spec.launcher:
-            self._state = State.STOPPED
-            await Step(self.driver, Output(ignore, ignore)).kill()
+    async def end_processes(self) -> None:
+        """Ends them all, a waiting launcher too."""
+        self._state = State.STOPPED
+        await Step(self.driver, Output(ignore, ignore)).kill()
 
     async def save_state(self) -> None:
-        """Keeps a copy of the workspace and /tmp."""
-        await self.tell(protocol.save_state())
-
-    async def end_case(self, *, keep_launcher: bool, but_for: str = "") -> bool:
-        """Ends every process, and says whether any file differs from the saved ones.
-
-        `but_for` names a source that is put back for each case, and leaves again.
-        """
-        keep_launcher &= bool(self.spec.launcher) and self._state is not State.STOPPED
-        self._state = State.WAITING if keep_launcher else State.STOPPED
-        return not await self._ask(protocol.end_case(keep_launcher, but_for))
+        """Ends every process, and keeps a copy of the files where no program can reach it."""
+        await self.end_processes()
+        await self.tell(protocol.SAVE_STATE)
 
     async def restore_state(self) -> None:
-        """Puts the saved files back. Raises `DriverRefused` if that fails."""
-        await self.tell(protocol.restore_state())
-
-    async def write_case_input(self, stdin: bytes) -> None:
-        """Lays out the next input. After `end_case`, a short one needs no process."""
-        text = as_text(stdin) if len(stdin) < protocol.INLINE else None
-        if text is None:
-            await self.write_stdin(stdin)
-        else:
-            await self.tell(protocol.write_text(protocol.STDIN, text))
+        """Undoes what programs have done since. Raises `DriverRefused` if that fails."""
+        await self.tell(protocol.RESTORE_STATE)
 
     async def has_note(self, name: str) -> bool:
         return await self._ask(protocol.has_note(name))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from onyx.model import SandboxLost
@@ -30,6 +30,11 @@ class Outcome:
     peak_memory: int | None
     memory_killed: bool
     """Whether the memory cap killed any process, which need not have been the main one."""
+
+    def with_memory(self) -> "Outcome":
+        """Puts a failure down to memory, if the cap has killed a process."""
+        is_cause = self.memory_killed and self.exit_code != 0
+        return replace(self, ending="out_of_memory") if is_cause else self
 
 
 class Step:
@@ -125,6 +130,4 @@ class Step:
             cpu = (after.cpu_ns - (before.cpu_ns or 0)) / 1e9
         if after is not before and after.centiseconds is not None:
             seconds = min(seconds, (after.centiseconds + 1) / 100)  # Without any hiccup.
-        if killed and exit_code != 0:
-            ending = "out_of_memory"
-        return Outcome(ending, exit_code, seconds, cpu, after.peak_memory, killed)
+        return Outcome(ending, exit_code, seconds, cpu, after.peak_memory, killed).with_memory()

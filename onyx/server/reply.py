@@ -33,6 +33,8 @@ class Case(BaseModel):
     stdout: str
     stderr: str
     run_ms: int | None
+    cpu_ms: int | None = Field(None, exclude_if=lambda value: value is None)
+    peak_memory_bytes: int | None = Field(None, exclude_if=lambda value: value is None)
     expected: SkipJsonSchema[str | None] = Field(None, exclude=True)
 
 

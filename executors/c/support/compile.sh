@@ -47,6 +47,6 @@ if [ "$compiler" = g++ ] && [ -d /opt/onyx/headers ]; then
   done
 fi
 
-unbuffered=/opt/onyx/unbuffered.o
-[ -f $unbuffered ] || unbuffered=/onyx/support/unbuffered.c # The image has not been prepared.
-exec $compiler $flags $headers -iquote. -B/opt/onyx/linker -o /onyx/build/main "$@" $unbuffered $libraries
+output=/opt/onyx/output.o
+[ -f $output ] || output=/onyx/support/output.c # The image has not been prepared.
+exec $compiler $flags $headers -iquote. -B/opt/onyx/linker -o /onyx/build/main "$@" $output $libraries

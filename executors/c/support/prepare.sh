@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2086,SC2154,SC1091,SC2034
-gcc -O2 -fPIC -c unbuffered.c -o /opt/onyx/unbuffered.o
+gcc -O2 -fPIC -c output.c -o /opt/onyx/output.o
 
 # Links with gold, which is quicker, if the image has it. Where that fails, as it does with
 # gigabytes of static data, the usual linker has the last word.

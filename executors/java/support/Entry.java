@@ -16,9 +16,9 @@ public final class Entry implements Thread.UncaughtExceptionHandler {
     private byte[] reserve = new byte[1 << 18];
 
     @Hidden
-    public static void main(String[] unused) throws Throwable {
+    public static void main(String[] job) throws Throwable {
         Class<?> launcher = ClassLoader.getSystemClassLoader().loadClass("onyx.Launcher");
-        Callable<?> jobs = (Callable<?>) launcher.getConstructor().newInstance();
+        Callable<?> jobs = (Callable<?>) launcher.getConstructor(String[].class).newInstance((Object) job);
         MethodHandle program = (MethodHandle) jobs.call();
         Thread.setDefaultUncaughtExceptionHandler(new Entry());
         program.invokeExact();

@@ -28,19 +28,18 @@ import java.util.stream.Stream;
 public final class Launcher implements Callable<MethodHandle> {
     private static final Path BUILT = Path.of("/onyx/build/main-class");
 
-    @Override
-    public MethodHandle call() throws Exception {
-        String mainClass = Files.exists(BUILT) ? takeAsBuilt() : build();
-        String[] args = nextJob().toArray(new String[0]);
-        return entryPoint(Class.forName(mainClass, false, loaderFor(jars())), args);
+    private final String[] job;
+
+    /** Each of a call's cases gets a new JVM that is given its job at once, and compiles nothing. */
+    public Launcher(String[] job) {
+        this.job = job;
     }
 
-    /** Each of a call's cases gets a new JVM, and only the first has to compile. */
-    private static String takeAsBuilt() throws IOException {
-        reply(0);
-        nextJob();
-        reply(0);
-        return Files.readString(BUILT);
+    @Override
+    public MethodHandle call() throws Exception {
+        String mainClass = job.length > 0 ? Files.readString(BUILT) : build();
+        String[] args = job.length > 0 ? Arrays.copyOfRange(job, 1, job.length) : nextJob().toArray(new String[0]);
+        return entryPoint(Class.forName(mainClass, false, loaderFor(jars())), args);
     }
 
     private static String build() throws Exception {

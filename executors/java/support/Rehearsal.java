@@ -66,7 +66,7 @@ public final class Rehearsal extends Thread {
 
     /** Run while the image is prepared, to learn which classes to archive. */
     public static void main(String[] unused) throws Exception {
-        new Launcher();
+        new Launcher(unused);
         new Rehearsal(new Compiler()).run();
     }
 

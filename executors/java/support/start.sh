@@ -1,4 +1,5 @@
 # shellcheck shell=sh disable=SC2086,SC2154,SC1091,SC2034
+# start.sh [run ARG...]: with those words it runs what was built, and without them it waits for jobs.
 support=/onyx/support
 . $support/options.sh
 
@@ -22,4 +23,4 @@ options="$options -XX:+UnlockDiagnosticVMOptions -XX:CompilerDirectivesFile=$sup
 # The program's classes will appear in /onyx/build, where the usual class loader finds them.
 set -f
 exec java $options -Xms8m -XX:-ShrinkHeapInSteps -Xmx$((ONYX_MEMORY_MIB * 3 / 4))m -XX:ActiveProcessorCount="$ONYX_CPUS" \
-  -XX:ErrorFile=/tmp/crash.log -Xbootclasspath/a:$entry -cp $launcher:/onyx/build:. onyx.Entry
+  -XX:ErrorFile=/tmp/crash.log -Xbootclasspath/a:$entry -cp $launcher:/onyx/build:. onyx.Entry "$@"

@@ -98,9 +98,13 @@ function run(source, args) {
 }
 
 [process.stdout, process.stderr].forEach(writeThrough);
-require('node:util').format('%s', [{}]); // Loads now what console.log would load later.
 
-reply(0);
-const job = wordsOf(fs.readFileSync('/onyx/jobs', 'utf8'));
+function waitForJob() {
+  require('node:util').format('%s', [{}]); // Loads now what console.log would load later.
+  reply(0);
+  return wordsOf(fs.readFileSync('/onyx/jobs', 'utf8'));
+}
+
+const job = process.argv.length > 2 ? process.argv.slice(2) : waitForJob(); // A case brings its own.
 if (job[0] !== 'run') require('./session.cjs')(job, { reply, wordsOf, isTypeScript });
 else run(job[1], job.slice(2));

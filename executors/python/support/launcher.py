@@ -32,11 +32,16 @@ def reply(status: int) -> None:
 def next_job() -> list[str]:
     with open("/onyx/jobs", "rb") as jobs:
         job = [os.fsdecode(word) for word in jobs.read().split(b"\0")[:-1]]
-    if os.path.exists(f"{OUT}/in-project"):
-        from onyx_project import take_out
-
-        job[1] = take_out(job[1])
+    job[1] = place_of(job[1])
     return job
+
+
+def place_of(source: str) -> str:
+    if not os.path.exists(f"{OUT}/in-project"):
+        return source
+    from onyx_project import take_out
+
+    return take_out(source)
 
 
 def note(name: str, text: str = "") -> None:
@@ -109,6 +114,9 @@ def note_value(value: object) -> None:
     if (rest := len(text) - VALUE_CHARACTERS) > 0:
         text = f"{text[:VALUE_CHARACTERS]}\n[... {rest:,} characters left out ...]"
     note("value", text)
+
+
+def show_value(value: object) -> None:
     if sys.modules.keys() & PICTURE_MAKERS:
         import onyx_display
 
@@ -124,7 +132,7 @@ def hide_launcher(error: BaseException, main: ModuleType) -> None:
 
 
 def run(
-    main: ModuleType, source: str, args: list[str], fence: Callable[[bool], object] = bool
+    main: ModuleType, source: str, args: list[str], fence: Callable[[bool], object] = bool, notes_value: bool = True,
 ) -> int:
     """Runs one file as the main module and returns its exit code, unless it calls sys.exit.
 
@@ -151,7 +159,9 @@ def run(
         finally:
             fence(False)
         if value is not None and os.getpid() == pid:
-            note_value(value)
+            if notes_value:
+                note_value(value)
+            show_value(value)
         return 0
     except SystemExit:
         raise
@@ -165,51 +175,7 @@ def run(
     return 130 if isinstance(error, KeyboardInterrupt) else 1
 
 
-def let_children_finish(group: int) -> None:
-    """As after any program, they get 50 ms to pass on its last output, and 500 while they work."""
-    for waited in range(50):
-        try:
-            os.killpg(group, 0)
-        except OSError:
-            return
-        if waited >= 5 and not any(
-            map(is_busy, set(os.listdir("/proc")) - {"1", str(os.getpid())})
-        ):
-            return
-        __import__("time").sleep(0.01)
-
-
-def is_busy(process: str) -> bool:
-    try:
-        with open(f"/proc/{int(process)}/stat", "rb") as about:
-            return about.read().rpartition(b") ")[2][:1] in (b"R", b"D")
-    except (OSError, ValueError):
-        return False
-
-
-def fork_for_each(job: list[str]) -> list[str]:
-    """Returns each job in a process of its own, and replies with how that process ended."""
-    while child := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        let_children_finish(child)
-        for number in 1, 2:
-            os.set_blocking(number, True)
-        reply(status if status >= 0 else 128 - status)
-        job = next_job()
-    os.setsid()
-    os.dup2(opened := os.open("/onyx/stdin", os.O_RDONLY), 0)
-    os.close(opened)
-    return job
-
-
-def launch() -> int:
-    if sys.argv[1:]:
-        from onyx_preload import preload
-
-        preload(sys.argv[1:])
-    __import__("gc").freeze()  # No collection, not even the one at exit, need walk what is here.
-    if not sys.argv[1:]:
-        del sys.modules["gc"]
+def new_main() -> ModuleType:
     main = type(sys)("__main__")
     vars(main).update(__builtins__=builtins, __cached__=None)
     if sys.version_info < (3, 14):
@@ -217,10 +183,32 @@ def launch() -> int:
     sys.modules["__main__"] = main
     vars(builtins)["display"] = display
     sys.path[0] = os.getcwd()
+    return main
+
+
+def run_cases(source: str, judge: str) -> int:
+    """Returns once for each case, in a process of its own."""
+    loaded = set(sys.modules)
+    from onyx_cases import fork_for_each
+
+    source, main = place_of(source), new_main()
+    args = fork_for_each(int(judge), set(sys.modules) - loaded)
+    return run(main, source, args, notes_value=False)
+
+
+def launch() -> int:
+    if sys.argv[1:2] == ["--cases"]:
+        return run_cases(*sys.argv[2:])
+    if sys.argv[1:]:
+        from onyx_preload import preload
+
+        preload(sys.argv[1:])
+    __import__("gc").freeze()  # No collection, not even the one at exit, need walk what is here.
+    if not sys.argv[1:]:
+        del sys.modules["gc"]
+    main = new_main()
     reply(0)
     job = next_job()
-    if job[0] == "run_case":
-        job = fork_for_each(job)
     if job[0] != "run_session":
         return run(main, job[1], job[2:])
     workspace, loaded = sys.path.pop(0), set(sys.modules)  # It may have a token.py of its own.

@@ -17,6 +17,9 @@ class Commands:
     compile: tuple[str, ...]
     run: tuple[str, ...]
     """The program's arguments are still to be added."""
+    for_cases: tuple[str, ...]
+    """What the judge starts in place of `run`. It cannot run a launcher's job."""
+    forks: bool = False
 
     @property
     def runs_source(self) -> bool:
@@ -28,7 +31,7 @@ def commands_for(plan: Plan, workspace: Workspace, number: int) -> Commands:
     """For a session's call of this number in its language, once the files are in the workspace."""
     if plan.shell:
         script = _free_name("script.sh", workspace.taken, 1)
-        return Commands(script, (), (*SHELL, script))
+        return Commands(script, (), (*SHELL, script), (*SHELL, script))
     executor = plan.language.executor
     keep_runtime = bool(plan.in_session and executor.run_in_session)
     # Functions from an earlier call still point at its source, so each call's has its own name.
@@ -44,11 +47,12 @@ def commands_for(plan: Plan, workspace: Workspace, number: int) -> Commands:
         for path in sorted(workspace.origins.given)
         if path.endswith(tuple(executor.companions)) and f'include "{path}"' not in plan.code
     ]
-    for_cases = executor.run_case if plan.cases else ()
     return Commands(
         source,
         (*renamed(executor.compile), *companions) if executor.compile else (),
-        renamed(executor.run_in_session if keep_runtime else for_cases or executor.run),
+        renamed(executor.run_in_session if keep_runtime else executor.run),
+        renamed(executor.case_command or (() if executor.launcher else executor.run)),
+        executor.forks_for_cases,
     )
 
 

@@ -107,8 +107,8 @@ class Leases:
         with sandbox.discarded_on_failure():
             workspace = Workspace(sandbox, plan.language, project)
             await _copy_project(workspace, plan)
-            if plan.shell:
-                await sandbox.end_launcher()
+            if plan.shell and sandbox.spec.launcher:
+                await sandbox.end_processes()
             lease = await self._send(plan, workspace, sandbox, deadline)
         lease.warnings += project.warnings if project else []
         return lease

@@ -1,6 +1,7 @@
 """The code in a leased sandbox, and what can be done with it: build it, and run it once."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from onyx.packages.cache import PackageCache
@@ -48,11 +49,17 @@ class Program:
         self.compiled = short_of_memory(compiled) if changes.out_of_memory else compiled
 
     async def run(self, args: Sequence[str], seconds: float, output: Output) -> Outcome:
-        plan, sandbox, commands = self.lease.plan, self.lease.workspace.sandbox, self.lease.commands
-        run = self.lease.runner.run_script if plan.shell else self.lease.runner.run
+        run = self.lease.runner.run_script if self.lease.plan.shell else self.lease.runner.run
+        async with self.services() as prefix:
+            argv = (*prefix, *self.lease.commands.run, *args)
+            return await run(argv, seconds, output, self.deadline.is_stopped)
+
+    @asynccontextmanager
+    async def services(self) -> AsyncIterator[list[str]]:
+        """Serves the gate and the functions for one step. Gives the words to put before it."""
+        plan, sandbox = self.lease.plan, self.lease.workspace.sandbox
         async with (
             gate_for(plan, sandbox, self.packages, self.missed) as through_gate,
             serving(plan.functions, sandbox),
         ):
-            argv = (*through_gate, *commands.run, *args)
-            return await run(argv, seconds, output, self.deadline.is_stopped)
+            yield through_gate

@@ -99,9 +99,12 @@ class Case:
     stdin: _Stdin | None = None
     args: _Args | None = None
     expected: Text | None = None
+    tolerance: Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)] | None = about(
+        "Absolute or relative, word by word"
+    )
 
 
-_Case = Annotated[Mapping[str, str | bytes | Sequence[str] | None], ValidateAs(Case, vars)]
+_Case = Annotated[Mapping[str, str | bytes | float | Sequence[str] | None], ValidateAs(Case, vars)]
 
 
 @dataclass(frozen=True, config=CLOSED)

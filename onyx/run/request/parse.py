@@ -87,6 +87,8 @@ def _about(name: str, fault: ErrorDetails) -> str:
             return f"`{name}` takes text, not {type(given).__name__}."
         case "bool_type":
             return f"`{name}` takes true or false, not {str(given)[:40]!r}."
+        case _ if name == "tolerance":
+            return f"`tolerance` must be a number from 0 up, such as 1e-6, not {str(given)[:40]!r}."
         case "float_type" | "greater_than" | "finite_number":
             return f"`{name}` must be a number of seconds above 0, not {str(given)[:40]!r}."
         case "too_long":

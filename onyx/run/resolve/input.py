@@ -17,7 +17,8 @@ from onyx.util.words import short_list
 class Case:
     stdin: bytes
     args: tuple[str, ...]
-    expected: str | None
+    expected: str | None = None
+    tolerance: float | None = None
 
 
 class Input:
@@ -36,7 +37,7 @@ def stdin_of(request: Request) -> bytes:
 
 
 def cases_of(request: Request) -> tuple[Case, ...]:
-    usual = {"stdin": request.stdin or b"", "args": request.args or (), "expected": None}
+    usual = {"stdin": request.stdin or b"", "args": request.args or ()}
     given = ({k: v for k, v in case.items() if v is not None} for case in request.cases or ())
     return tuple(Case(**(usual | case)) for case in given)  # type: ignore[arg-type]
 
@@ -83,7 +84,8 @@ def _size(request: Request) -> int:
     cases = cases_of(request)
     parts = {part for case in cases for part in (case.stdin, *case.args, case.expected or "")}
     contents = (each for each in (request.files or {}).values() if isinstance(each, bytes))
-    return sum(map(len, [stdin_of(request), *parts, *contents]))
+    sizes = (len(each.encode() if isinstance(each, str) else each) for each in parts)
+    return sum(sizes) + sum(map(len, [stdin_of(request), *contents]))
 
 
 def _read(path: Path, most: int) -> bytes:

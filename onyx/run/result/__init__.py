@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from onyx.languages.catalog import Catalog
 from onyx.model import Result
-from onyx.run.execute.cases import all_results
+from onyx.run.execute.cases.tally import all_results
 from onyx.run.execute.program import Program
 from onyx.run.execute.verdict import Verdict
 from onyx.run.result.ending import Ending
