@@ -112,6 +112,7 @@ class Judge:
             exit_code = status if ending == "exit" else None
             usage = microseconds / 1e6, cpu / 1e6, peak or None
             self._listener.end_case(
- Outcome(ending, exit_code, *usage, bool(lacked_memory)).with_memory())
+                Outcome(ending, exit_code, *usage, bool(lacked_memory)).with_memory()
+            )
         else:
             raise SandboxLost("its judge was tampered with")

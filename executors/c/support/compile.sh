@@ -5,19 +5,23 @@ shift
 . /onyx/support/flags.sh
 export TMPDIR=/onyx/build # A session may have filled /tmp.
 
-# Sets `included` to the system headers that the file starts with. After anything else, such as a
-# macro or a pragma, a header could mean something other than its precompiled form.
+# Sets `included` to the headers of `header_sets` that the file's first lines bring in. After anything
+# but a standard header, such as a macro or a pragma, one could mean something other than usual.
 leading_includes() {
   included=, comment=''
   while read -r line; do
     case $comment$line in
       *\\) break ;;
-      '' | //*) ;;
+      '' | //* | 'using namespace std;') ;;
       '/*'*'*/'?*) break ;;
       '/*'*'*/') comment='' ;;
       '/*'*) comment='/* ' ;;
       '#include <'*'>'*'/*'* | '#include<'*'>'*'/*'*) break ;;
-      '#include <'*'>'* | '#include<'*'>'*) line=${line#*<} && included=$included${line%%>*}, ;;
+      '#include <'*'>'* | '#include<'*'>'*)
+        line=${line#*<}
+        { read -r brought <"/opt/onyx/headers/brought-by/${line%%>*}"; } 2>/dev/null || break
+        included=$included$brought
+        ;;
       *) break ;;
     esac
   done <"$1"
@@ -40,8 +44,7 @@ headers=''
 if [ "$compiler" = g++ ] && [ -d /opt/onyx/headers ]; then
   for set in $header_sets; do
     all_include "$set" "$@" || continue
-    case $set in */*) set=${set%/*}_${set#*/} ;; esac
-    headers="-include /opt/onyx/headers/$set.h"
+    headers="-include /opt/onyx/headers/${set#*/}.h"
     [ ! -f /opt/onyx/format.a ] || libraries="/opt/onyx/format.a $libraries"
     break
   done

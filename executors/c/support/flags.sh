@@ -14,5 +14,8 @@ case $compiler-$((${release%%.*} >= 14)) in
 esac
 libraries="$libraries -Wl,--push-state,--as-needed -latomic -Wl,--pop-state" # For large atomics.
 
-# Each of these is precompiled. A program gets the first that has no header but those it includes.
-header_sets='bits/stdc++.h iostream,vector,algorithm,map iostream,vector,algorithm iostream'
+# Each of these is precompiled. A program gets the first of which it would read every header anyway.
+# The last is the part of the library that all containers and algorithms share.
+header_sets='bits/stdc++.h istream,vector,algorithm,map istream,vector,algorithm istream format
+  string,vector,algorithm string,algorithm string,vector vector,algorithm vector,cmath
+  string vector cmath bits/stl_algobase.h'

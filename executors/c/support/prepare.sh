@@ -26,9 +26,22 @@ echo 'int main() { return std::format("{:>3}", 1.5) != "1.5"; }' >/tmp/probe.cpp
   g++ $flags -include iostream -include $format /tmp/probe.cpp ../format.a -o /tmp/probe && /tmp/probe; } 2>/dev/null ||
   { rm -f ../format.a && format=/dev/null; }
 
-for set in $header_sets; do
-  name=$(echo "$set" | tr / _).h
-  echo "$set" | tr , '\n' | sed 's/.*/#include <&>/' | cat - $format >"$name"
-  g++ $flags -x c++-header "$name" -o "$name.gch"
+# For each standard header, which of the sets' headers it includes, directly or not.
+files_of() { echo "#include <$1>" | g++ $flags -M -x c++ - 2>/dev/null | tr ' ' '\n'; }
+library=$(files_of vector | sed -n 's|/vector$||p')
+echo $header_sets | tr ' ,' '\n' | sed "s|^|$library/|" >/tmp/members
+files_of bits/stdc++.h | grep 'bits/stdc++.h$' >>/tmp/members # It is in another folder.
+mkdir -p brought-by/bits
+for header in $(find $library -maxdepth 1 -type f ! -name '*.*' -printf '%f ') bits/stdc++.h assert.h \
+  ctype.h errno.h float.h inttypes.h limits.h math.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h time.h unistd.h; do
+  { files_of $header | grep -Fxf /tmp/members | sed -E 's,.*/(bits/),\1,; t; s,.*/,,' | tr '\n' , && echo; } >brought-by/$header
 done
-rm -f /tmp/probe* /tmp/format.o
+
+for set in $header_sets; do
+  [ $set != format ] || [ -f $library/format ] || continue # It came with GCC 13.
+  name=${set#*/}.h
+  echo "$set" | tr , '\n' | sed 's/.*/#include <&>/' >$name
+  ! grep -q format brought-by/${set%%,*} 2>/dev/null || cat $format >>$name
+  g++ $flags -x c++-header $name -o $name.gch
+done
+rm -f /tmp/probe* /tmp/format.o /tmp/members

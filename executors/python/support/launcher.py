@@ -132,7 +132,11 @@ def hide_launcher(error: BaseException, main: ModuleType) -> None:
 
 
 def run(
-    main: ModuleType, source: str, args: list[str], fence: Callable[[bool], object] = bool, notes_value: bool = True,
+    main: ModuleType,
+    source: str,
+    args: list[str],
+    fence: Callable[[bool], object] = bool,
+    notes_value: bool = True,
 ) -> int:
     """Runs one file as the main module and returns its exit code, unless it calls sys.exit.
 

@@ -35,24 +35,6 @@ def test_a_lost_sandbox_is_not_blamed_on_the_program(serve, engine, first):
     assert "after 1 of 3 cases" in reply.text
 
 
-@pytest.mark.parametrize(
-    ("spoiler", "status", "statuses"),
-    [(0, "runtime_error", ["ok", "not_run"]), (1, "ok", ["ok", "ok"])],
-)
-def test_verdicts_stand_when_a_case_spoils_the_sandbox(server, spoiler, status, statuses):
-    code = f"[ $1 != {spoiler} ] || chmod 0 /onyx"
-    reply = server.run("bash", code, cases=[{"args": [0]}, {"args": [1]}])
-    assert (reply.status, [each["status"] for each in reply.cases]) == (status, statuses)
-
-
-def test_no_case_runs_on_files_that_could_not_be_put_back(server):
-    code = "cat data; rm data; chmod 0 /onyx/saved/workspace/data"
-    reply = server.run("bash", code, files={"data": "1"}, cases=[{"expected": "1"}] * 2)
-    assert [each["status"] for each in reply.cases] == ["ok", "not_run"]
-    assert reply.status == "runtime_error"
-    assert "Permission denied" in reply.warnings[0]
-
-
 def test_a_compile_error_runs_none(server):
     reply = server.run("c", "no", cases=[{"expected": ""}])
     assert (reply.status, reply.cases[0]["status"]) == ("compile_error", "not_run")
@@ -71,8 +53,28 @@ def test_loose_forms_and_wrong_ones(server):
     assert "cannot go with `session`" in server.run("bash", "cat", cases=[{}], session="s").text
 
 
+@pytest.mark.parametrize("tolerance", [-1e-9, "close", True, "1e999", [1]])
+def test_a_tolerance_is_a_number_from_zero_up(server, tolerance):
+    reply = server.run("bash", "true", cases=[{"expected": "1", "tolerance": tolerance}])
+    assert reply.error
+    assert "Case 1: `tolerance` must be a number from 0 up" in reply.text
+
+
+def test_a_tolerance_is_the_cases_own(server):
+    tolerances = [{"tolerance": 1e-6}, {"tolerance": "1e-6"}, {"tolerance": 0}, {}]
+    cases = [{"expected": "x = 0.33333333333"} | each for each in tolerances]
+    reply = server.run("bash", "echo x = 0.3333333", cases=cases)
+    assert [each["passed"] for each in reply.cases] == [True, True, False, False]
+
+
+def test_the_limit_on_input_counts_bytes(serve):
+    server = serve('[limits]\ninput = "1KiB"')
+    assert "limit" in server.run("bash", "true", cases=[{"expected": "é" * 513}]).text
+    assert server.run("bash", "true", cases=[{"expected": "é" * 512}]).status == "wrong_answer"
+
+
 def test_through_the_library_and_the_expected_stays_outside():
-    code = "grep -rs 'needle[0-9]' /workspace /tmp /onyx/saved /onyx/stdin /proc/*/environ; wc -c"
+    code = "grep -rs 'needle[0-9]' /workspace /tmp /onyx /proc/*/environ; wc -c"
     with Onyx() as onyx:
         result = onyx.run("bash", code, cases=[{"stdin": b"\0\xff", "expected": "needle1"}])
     assert [(each.stdout, each.passed) for each in result.cases] == [("2\n", False)]

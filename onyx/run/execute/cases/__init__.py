@@ -131,7 +131,11 @@ class _Loop:
 
     async def _collect(self, folder: str) -> None:
         """Brings back a case's files. The other cases are owed the time for that."""
-        began, workspace, outputs = time.monotonic(), self._program.lease.workspace, self._program.outputs
+        began, workspace, outputs = (
+            time.monotonic(),
+            self._program.lease.workspace,
+            self._program.outputs,
+        )
         with outputs.sparing_the_verdict("A case's files could not be collected"):
             changes = await workspace.changes(remember=False)
             await outputs.collect(workspace.sandbox, changes, folder)

@@ -11,7 +11,7 @@ from onyx.sandbox.step import Outcome
 
 
 class Tally:
-    """Takes the cases' output and outcomes in order, and leaves results in the program's streams."""
+    """Takes the cases' output and outcomes in order, and puts results in the streams."""
 
     def __init__(self, program: Program) -> None:
         self._plan, self._streams = program.lease.plan, program.streams
