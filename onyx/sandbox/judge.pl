@@ -118,8 +118,10 @@ sub attend {
   select $ready, undef, undef, $_[0];
   relay();
   if ($to_server && vec $ready, fileno $to_server, 1) {
-    sysread $to_server, my $reply, 100 or undef $to_server;
-    ($status, my @usage) = split ' ', $reply and count(@usage) if $reply;
+    if (sysread $to_server, my $reply, 100) {
+      ($status, my @usage) = split ' ', $reply;
+      count(@usage);
+    } else { undef $to_server }
   }
   reap() if vec $ready, fileno $endings, 1;
 }
