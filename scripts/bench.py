@@ -13,12 +13,12 @@ import docker
 import psutil
 
 from onyx.languages.catalog import Catalog
-from scripts import fetching, library, real_work, sessions
+from scripts import fetching, judging, library, real_work, sessions
 from scripts.chart import draw
 from scripts.client import onyx_client, onyx_over_http, peak_memory, server_process
 from scripts.workloads import WORKLOADS, Way, bare, docker_run, numbers, through
 
-PARTS = ["real", "one-line", "packages", "sessions", "library", "footprint"]
+PARTS = ["real", "one-line", "cases", "packages", "sessions", "library", "footprint"]
 
 
 async def sample(way: Way, name: str, pause: float) -> float:
@@ -135,6 +135,12 @@ async def growth() -> None:
             row(label, f"{elapsed * 1000:.0f}", f"{peak_memory(server) - before:.0f}")
 
 
+async def cases(options: argparse.Namespace) -> None:
+    header("cases", "inputs", "Onyx, ms", "a shell loop, ms", "Onyx ÷ loop")
+    async for name, inputs, onyx, loop in judging.rows(min(5, options.rounds), options.pause):
+        row(name, inputs, f"{onyx:.0f}", f"{loop:.0f}", f"{onyx / loop:.2f}")
+
+
 async def packages(options: argparse.Namespace) -> None:
     header("a project, ms", "first call", "the bare tool", "ratio", "a later call that tests")
     async for tool, first, alone, later in fetching.rows(min(3, options.rounds)):
@@ -202,6 +208,8 @@ async def main(options: argparse.Namespace, directory: Path) -> None:
         await real(options)
     if "one-line" in options.parts:
         await one_line(options, directory)
+    if "cases" in options.parts:
+        await cases(options)
     if "packages" in options.parts:
         await packages(options)
     if "sessions" in options.parts:

@@ -1,11 +1,11 @@
-"""The benchmark's rows for real work: first calls, bursts, charts, exercises and many inputs."""
+"""The benchmark's rows for real work: first calls, bursts, charts and exercises."""
 
 import asyncio
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,10 +34,6 @@ assert open("chart.png", "rb").read(4)[1:] == b"PNG"
 print(NUMBER)
 """
 DRAWINGS = ("plt.bar(totals.index, totals)", "totals.plot()", "plt.scatter(totals, totals * 2)")
-SUMS = {
-    "cpp": "#include <iostream>\nint main() { long a, b; std::cin >> a >> b; std::cout << a + b; }",
-    "python": "a, b = map(int, input().split())\nprint(a + b, end='')",
-}
 
 
 class Row(NamedTuple):
@@ -130,26 +126,6 @@ async def compare(
     return [statistics.mean(each) for each in zip(*medians, strict=True)]
 
 
-async def inputs_row(client: Client[Any], name: str) -> Row:
-    cases = [{"stdin": f"{n} {n * n}", "expected": str(n + n * n)} for n in range(100)]
-
-    async def timed(*calls: tuple[Mapping[str, object], str, str]) -> float:
-        began = time.perf_counter()
-        for more, field, right in calls:
-            reply = await client.call_tool_mcp(
-                "run_code", {"language": name, "code": SUMS[name], **more}
-            )
-            if (reply.structured_content or {}).get(field) != right:
-                raise SystemExit(f"{name} should have given {right!r}, not {reply.content}")
-        return 1000 * (time.perf_counter() - began)
-
-    apart = await timed(*(({"stdin": each["stdin"]}, "stdout", each["expected"]) for each in cases))
-    [together] = await by_turns(
-        5, 2, lambda: timed(({"cases": cases}, "summary", "100 of 100 cases passed."))
-    )
-    return Row(f"100 inputs to one {name} program", "100 calls", together, apart)
-
-
 async def rows(rounds: int, pause: float) -> AsyncIterator[Row]:
     onyx, other = await by_turns(rounds, 1, first_call, plain)
     yield Row("A server's first call", "`docker run`", onyx, other)
@@ -165,5 +141,3 @@ async def rows(rounds: int, pause: float) -> AsyncIterator[Row]:
             times = min(rounds, 3) if name in ("rust", "go") else rounds  # These take long.
             onyx, other = await compare(client, name, programs, times, pause)
             yield Row(f"An exercise in {name}", "`docker run`", onyx, other)
-        yield await inputs_row(client, "cpp")
-        yield await inputs_row(client, "python")
