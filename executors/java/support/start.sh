@@ -18,7 +18,8 @@ export MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=16384
 options="$options -XX:StackReservedPages=0"
 # javac runs only briefly. Optimising it fully would take the CPU from the compilation that counts.
 # The file of directives has no comment, since Java 17 misreads one.
-options="$options -XX:+UnlockDiagnosticVMOptions -XX:CompilerDirectivesFile=$support/jit-directives"
+[ $# != 0 ] ||
+  options="$options -XX:+UnlockDiagnosticVMOptions -XX:CompilerDirectivesFile=$support/jit-directives"
 
 # The program's classes will appear in /onyx/build, where the usual class loader finds them.
 set -f

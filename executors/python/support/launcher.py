@@ -193,11 +193,10 @@ def new_main() -> ModuleType:
 def run_cases(source: str, judge: str) -> int:
     """Returns once for each case, in a process of its own."""
     loaded = set(sys.modules)
-    from onyx_cases import fork_for_each
+    from onyx_cases import run_each
 
-    source, main = place_of(source), new_main()
-    args = fork_for_each(int(judge), set(sys.modules) - loaded)
-    return run(main, source, args, notes_value=False)
+    own, source = set(sys.modules) - loaded, place_of(source)
+    return run_each(int(judge), own, lambda args: run(new_main(), source, args, notes_value=False))
 
 
 def launch() -> int:

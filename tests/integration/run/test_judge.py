@@ -35,6 +35,38 @@ while how in ("spin", "child") and time.process_time() < 0.5: pass
     assert sleep["cpu_ms"] < 250
 
 
+ENDINGS = [
+    "out = open(1, 'w'); out.write('last')",
+    "out = open(1, 'w'); out.write('last'); cycle = lambda: out",
+    "import io; sys.stdout = io.TextIOWrapper(io.BufferedWriter(io.FileIO(1, 'w'))); print(1)",
+    "sys.stdout.reconfigure(write_through=False); print(1, end='')",
+    "import gc; out = open(1, 'w'); out.write('last'); gc.freeze()",
+    "import atexit; atexit.register(print, 'last'); sys.exit(3)",
+    "import threading; threading.Timer(0.05, print, ['last']).start()",
+    "import ctypes; ctypes.CDLL(None).printf(b'last')",
+    "kept = type('A', (), {'__slots__': (), '__del__': lambda self: print('last')})()",
+    "import _weakref; kept = set(); sys.link = _weakref.ref(kept, lambda _, w=os.write: w(1, b'last'))",
+    "exec('def f():\\n try: yield\\n finally: print(1)'); next(kept := f())",
+    "sys.stdout.close()",
+    "sys.stdout = None",
+    "sys.exit('why')",
+    "sys.exit(-1)",
+    "sys.exit(2.0)",
+    "sys.exit(True)",
+    "sys.exit(7) if os.fork() == 0 else print(os.wait()[1])",
+]
+
+
+def test_a_forked_case_ends_as_python_itself_would(server):
+    code, cases = "import os, sys; exec(sys.argv[1])", [{"args": [each]} for each in ENDINGS]
+
+    def endings(language):
+        done = run_python(server, language, code, cases).cases
+        return [(each["exit_code"], each["stdout"], each["stderr"]) for each in done]
+
+    assert endings("python") == endings("bash")
+
+
 KERNEL_STATE = {
     "port": """
 import socket

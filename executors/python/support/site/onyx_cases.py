@@ -1,30 +1,56 @@
 """Forks a started interpreter for each of `cases`."""
 
+from __future__ import annotations
+
+import _weakref
+import atexit
 import ctypes
 import gc
 import os
 import resource  # noqa: F401  # `wait4` would import it later, and find the program's own.
 import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 SET_DUMPABLE = 4
+BRIEF_SECONDS = 0.03
+
+libc = ctypes.CDLL(None)
+prctl, c_exit = libc.prctl, libc.exit
+streams = sys.stdout, sys.stderr
+statuses: list[object] = []
 
 
-def fork_for_each(judge: int, own_modules: set[str]) -> list[str]:
-    """Gives each case's arguments in a new process, and tells the judge how that one ends.
+def run_each(judge: int, own_modules: set[str], run: Callable[[list[str]], int]) -> int:
+    """Returns once for each case, in that case's process."""
+    atexit.register(skip_teardown)  # Being the first, it is called last.
+    fork_for_each(judge, own_modules)
+    try:
+        statuses.append(status := run(begin_case()))
+    except SystemExit as stop:
+        statuses.append(0 if stop.code is None else stop.code)
+        raise
+    return status
+
+
+def fork_for_each(judge: int, own_modules: set[str]) -> None:
+    """Returns in a new process whenever the judge asks, and tells the judge how that one ends.
 
     The first process never sees an input, and no case can trace it or open its descriptors.
     """
-    prctl = ctypes.CDLL(None).prctl
     prctl(SET_DUMPABLE, ctypes.c_ulong(0))
     for name in own_modules - {"resource"}:
         del sys.modules[name]
-    gc.freeze()  # No collection, not even the one at exit, need walk what is here.
+    gc.freeze()  # From here on, the collector knows only of what a case has made.
     os.write(judge, b"0 0 0\n")
     while os.read(judge, 1):
         if not (child := os.fork()):
             os.close(judge)
             prctl(SET_DUMPABLE, ctypes.c_ulong(1))
-            return begin_case()
+            return
         _, ending, usage = os.wait4(child, 0)
         status = os.waitstatus_to_exitcode(ending)
         microseconds = 1e6 * (usage.ru_utime + usage.ru_stime)
@@ -40,3 +66,33 @@ def begin_case() -> list[str]:
     os.close(opened)
     with open("/onyx/args", "rb", buffering=0) as file:
         return os.fsdecode(file.read()).split("\0")[:-1]
+
+
+def skip_teardown() -> None:
+    """Exits without taking the interpreter apart, which is half of a brief case's time.
+
+    That is only if nothing could tell. A file that is still open, for one, is flushed by it.
+    """
+    try:
+        [status] = statuses
+        if type(status) is int and 0 <= status < 256 and is_brief() and not has_finalizers():
+            for stream in sys.stdout, sys.stderr, *streams:
+                stream.flush()
+            c_exit(status)
+    except Exception:  # The program has changed what this needs, so Python does the rest.
+        return
+
+
+def is_brief() -> bool:
+    return time.process_time() < BRIEF_SECONDS
+
+
+def has_finalizers() -> bool:
+    """Whether the case may have left an object that acts as it goes."""
+    if "gc" in sys.modules:  # It can hide some.
+        return True
+    made = gc.get_objects()
+    callbacks = {type(each.__callback__) for each in made if type(each) is _weakref.ref}
+    kinds = {each if issubclass(type(each), type) else type(each) for each in made}
+    calls_back = bool(callbacks - {type(None), type(len)})  # The built-in ones only tidy caches.
+    return calls_back or any(hasattr(kind, "__del__") for kind in kinds)
