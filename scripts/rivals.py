@@ -26,7 +26,12 @@ from scripts.workloads import WORKLOADS, call, check, in_docker, numbers, plain_
 _AT_ITS_BEST = {
     "keep_template": True,
     "skip_environment_setup": True,
-    "runtime_configs": {"nano_cpus": 10**9, "network_mode": "none", "stop_signal": "SIGKILL"},
+    "runtime_configs": {
+        "command": "sh",
+        "nano_cpus": 10**9,
+        "network_mode": "none",
+        "stop_signal": "SIGKILL",
+    },
 }
 _PROOF = '\nstruct Proof { ~Proof() { __builtin_printf("%d\\n", NUMBER); } } proof;\n'
 
