@@ -95,6 +95,7 @@ class DriverConnection:
             if chunk:
                 self.silence.end()
                 self._route(*chunk, output)
+                await asyncio.sleep(0)  # Or else a flood would keep other calls waiting.
             elif self.silence.too_long:
                 await self._check_engine()
             if nudge and now - nudged >= pause:

@@ -28,6 +28,7 @@ def as_text(reply: Reply) -> str:
     sections = {name.replace("_", " "): text for name, text in streams.items()}
     sections |= {
         "cases": "" if reply.status == "compile_error" else _cases(reply.cases or []),
+        "case usage": _usage(reply.cases or []),
         "files": "\n".join(_file(file, reply) for file in reply.files),
         "diff": reply.diff,
         "patch": reply.diff_saved_to and f"The whole diff is saved to {reply.diff_saved_to}",
@@ -86,9 +87,20 @@ def _cases(cases: list[Case]) -> str:
         code = f", exit code {case.exit_code}" if case.exit_code else ""
         shown.append(f"--- case {number}: {word}{code}")
         shown += [f"{name}:\n{text.rstrip()}" for name, text in parts.items() if text is not None]
-    return "\n".join(
-        [*shown, *(f"--- also {word}: {', '.join(each)}" for word, each in more.items())]
-    )
+    shown += [f"--- also {word}: {', '.join(each)}" for word, each in more.items()]
+    return "\n".join(shown)
+
+
+def _usage(cases: list[Case]) -> str:
+    """Which case took the most CPU time, and which the most memory."""
+    times = {n: case.cpu_ms for n, case in enumerate(cases, 1) if case.cpu_ms}
+    sizes = {n: case.peak_memory_bytes for n, case in enumerate(cases, 1) if case.peak_memory_bytes}
+    lines = []
+    if slowest := max(times, key=times.__getitem__, default=None):
+        lines.append(f"most CPU time: {times[slowest]:,} ms, in #{slowest}")
+    if largest := max(sizes, key=sizes.__getitem__, default=None):
+        lines.append(f"most memory: {show_size(sizes[largest])}, in #{largest}")
+    return "\n".join(lines)
 
 
 def _cut_case(case: Case, limit: int) -> Case:

@@ -2,6 +2,8 @@
 
 # ruff: noqa: E501
 
+import re
+
 import pytest
 
 BOTH_WAYS = pytest.mark.parametrize("language", ["python", "bash"])
@@ -29,7 +31,11 @@ if how == "child" and os.fork(): os.wait(), sys.exit()
 while how in ("spin", "child") and time.process_time() < 0.5: pass
 """
     cases = [{"args": [how]} for how in ("large", "small", "spin", "sleep", "child")]
-    large, small, spin, sleep, child = run_python(server, language, code, cases).cases
+    reply = run_python(server, language, code, cases)
+    large, small, spin, sleep, child = reply.cases
+    assert re.search(
+        r"most CPU time: [\d,]+ ms, in #[135]\nmost memory: \d+.* MiB, in #1", reply.text
+    )
     assert large["peak_memory_bytes"] > 300e6 > 40e6 > small["peak_memory_bytes"] > 1e6
     assert min(spin["cpu_ms"], child["cpu_ms"], sleep["run_ms"]) >= 500
     assert sleep["cpu_ms"] < 250
