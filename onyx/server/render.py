@@ -100,7 +100,7 @@ def _usage(cases: list[Case]) -> str:
         lines.append(f"most CPU time: {times[slowest]:,} ms, in #{slowest}")
     if largest := max(sizes, key=sizes.__getitem__, default=None):
         lines.append(f"most memory: {show_size(sizes[largest])}, in #{largest}")
-    return "\n".join(lines)
+    return "\n".join(lines) if len(cases) > 1 else ""
 
 
 def _cut_case(case: Case, limit: int) -> Case:
