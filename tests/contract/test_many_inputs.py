@@ -28,7 +28,7 @@ def test_every_language_takes_cases(server, language, code):
     cases = [each | {"expected": f"started{each['args'][0]}|{each['stdin']}"} for each in cases]
     reply = server.run(language, code, cases=[*cases, {"expected": "no"}])
     assert [each["passed"] for each in reply.cases] == [True, True, True, False], reply
-    assert {each["stderr"] for each in reply.cases} == {""}
+    assert {each["stderr"] for each in reply.cases} == {"é\n"}
     assert (reply.status, reply.exit_code) == ("wrong_answer", 0)
     assert (reply.summary, reply.files) == ("3 of 4 cases passed.", [])
     assert "case 4: wrong output\nexpected:\nno\nstdout:\nstarted" in reply.text

@@ -51,5 +51,9 @@ if [ "$compiler" = g++ ] && [ -d /opt/onyx/headers ]; then
 fi
 
 output=/opt/onyx/output.o
-[ -f $output ] || output=/onyx/support/output.c # The image has not been prepared.
-exec $compiler $flags $headers -iquote. -B/opt/onyx/linker -o /onyx/build/main "$@" $output $libraries
+if [ ! -f $output ]; then # The image has not been prepared.
+  output=/onyx/build/output.o
+  gcc -O2 -fPIC -c /onyx/support/output.c -o $output || exit
+fi
+# It comes first, since it could not reach its own data behind gigabytes of the program's.
+exec $compiler $flags $headers -iquote. -B/opt/onyx/linker -o /onyx/build/main $output "$@" $libraries
