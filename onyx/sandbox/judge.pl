@@ -8,6 +8,7 @@ use strict;
 use Config;
 
 my ($seconds, $allowance, $forks, $source, @command) = @ARGV;
+my $stop_signal = $forks ? 'XCPU' : $ENV{ONYX_STOP_SIGNAL};
 
 # Perl has no functions for these without modules that a small image lacks.
 my %NUMBERS = (
@@ -245,7 +246,7 @@ sub run_case {
     if ($has_ended) { # A child such as `tee` gets 50 ms to pass on the last output, and 500 while it works.
       wait_while(0.05, sub { living(others()) });
       wait_while(0.45, sub { are_in_state('RD', others()) });
-    } elsif ($ENV{ONYX_STOP_SIGNAL} && kill $ENV{ONYX_STOP_SIGNAL} => @others) {
+    } elsif ($stop_signal && kill $stop_signal => @others) {
       wait_while(0.2, sub { !defined $status });
     }
   }

@@ -11,7 +11,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdio_ext.h>
+#include <stdbool.h>
 #include <time.h>
+#include <wchar.h>
+
+#undef fwrite_unlocked
 
 enum { BURST_CALLS = 1000, BURST_MILLISECONDS = 1000 };
 
@@ -43,6 +47,8 @@ static void start_buffering(void) {
   struct sigaction rescue = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART}, own;
   stack_t spare = {.ss_sp = stack, .ss_size = sizeof stack}, own_stack;
 
+  is_settled = 1;
+  if (__fbufsize(stdout) > 1) return; /* It has a buffer already, as after freopen. */
   if (!sigaltstack(NULL, &own_stack) && own_stack.ss_flags & SS_DISABLE) sigaltstack(&spare, NULL);
   for (size_t at = 0; at < sizeof fatal / sizeof *fatal; at++) {
     if (!sigaction(fatal[at], NULL, &own) && own.sa_handler == SIG_DFL) sigaction(fatal[at], &rescue, NULL);
@@ -58,8 +64,7 @@ static void count_call(void) {
   if (!is_settled && calls++ % BURST_CALLS == 0) {
     clock_gettime(CLOCK_MONOTONIC, &time);
     long now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
-    is_settled = calls > 1 && now - began < BURST_MILLISECONDS;
-    if (is_settled && __fbufsize(stdout) <= 1) start_buffering(); /* Unless it has been opened anew. */
+    if (calls > 1 && now - began < BURST_MILLISECONDS) start_buffering();
     began = now;
   }
   funlockfile(stdout);
@@ -92,6 +97,8 @@ STAND_IN(int, fputc, (int c, FILE *to), (c, to), to)
 STAND_IN(int, __overflow, (FILE * to, int c), (to, c), to) /* putchar_unlocked comes to this. */
 STAND_IN(int, fputs, (const char *text, FILE *to), (text, to), to)
 STAND_IN(size_t, fwrite, (const void *data, size_t size, size_t count, FILE *to), (data, size, count, to), to)
+STAND_IN(int, fputs_unlocked, (const char *text, FILE *to), (text, to), to)
+STAND_IN(size_t, fwrite_unlocked, (const void *data, size_t size, size_t count, FILE *to), (data, size, count, to), to)
 STAND_IN(int, vfprintf, (FILE * to, const char *format, va_list values), (to, format, values), to)
 STAND_IN(int, fflush, (FILE * stream), (stream), NULL)
 
@@ -105,8 +112,22 @@ STAND_IN(int, fflush, (FILE * stream), (stream), NULL)
 __attribute__((weak)) int printf(const char *format, ...) { WITH_VALUES(stdout) }
 __attribute__((weak)) int fprintf(FILE *to, const char *format, ...) { WITH_VALUES(to) }
 
-/* What a program chooses itself stays. */
+/* wcout comes to this. A stream of wide characters cannot be given a buffer later. */
+__attribute__((weak)) wint_t putwc(wchar_t c, FILE *to) {
+  if (!is_settled && to == stdout) start_buffering();
+  return fputwc(c, to);
+}
+
+/* This is sync_with_stdio. Once cout has its own buffer, only one for stdout gives the usual order. */
+__attribute__((weak)) bool _ZNSt8ios_base15sync_with_stdioEb(bool is_synced) {
+  static bool (*real__ZNSt8ios_base15sync_with_stdioEb)(bool);
+  if (!is_settled && !is_synced) start_buffering();
+  return REAL(_ZNSt8ios_base15sync_with_stdioEb)(is_synced);
+}
+
+/* What a program chooses itself stays. If it brings no buffer, libc would keep the one of one byte. */
 __attribute__((weak)) int setvbuf(FILE *stream, char *buffer, int mode, size_t size) {
+  if (stream == stdout && mode != _IONBF && !buffer) start_buffering();
   is_settled |= stream == stdout;
   return REAL(setvbuf)(stream, buffer, mode, size);
 }

@@ -105,3 +105,32 @@ def test_precompiled_headers_give_what_the_plain_compiler_reads(server, head, is
 def test_a_forgotten_include_is_an_error(server, missing):
     reply = server.run("cpp", f"#include <string>\nint main() {{ {missing}; }}")
     assert reply.status == "compile_error"
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "if (!n) setvbuf(stdout, NULL, _IOFBF, 1 << 16); putchar(97)",
+        "if (!n) setvbuf(stdout, NULL, _IOLBF, 0); putchar(97)",
+        'fputs_unlocked(n % 2 ? "yes" : "no", stdout)',
+        'fwrite_unlocked("abcde", 1, 1 + n % 5, stdout)',
+        "std::wcout << L'a'",
+    ],
+)
+def test_other_ways_of_printing_get_a_buffer_too(server, statement):
+    code = f"""#include <fstream>
+#include <iostream>
+int main() {{
+  for (int n = 0; n < 100000; n++) {{ {statement}; }}
+  std::ifstream io("/proc/self/io");
+  for (std::string word; io >> word && word != "syscw:";);
+  long writes; io >> writes; fprintf(stderr, "%ld", writes);
+}}"""
+    assert 0 < int(server.run("cpp", code).stderr) < 2000
+
+
+def test_printf_and_a_cout_of_its_own_come_in_the_usual_order(server):
+    code = """#include <cstdio>
+#include <iostream>
+int main() { std::ios::sync_with_stdio(false); std::cout << "Case 1: "; printf("%.1f\\n", 1.5); }"""
+    assert server.run("cpp", code).stdout == "Case 1: 1.5\n"

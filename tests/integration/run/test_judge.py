@@ -53,6 +53,8 @@ ENDINGS = [
     "kept = type('A', (), {'__slots__': (), '__del__': lambda self: print('last')})()",
     "import _weakref; kept = set(); sys.link = _weakref.ref(kept, lambda _, w=os.write: w(1, b'last'))",
     "exec('def f():\\n try: yield\\n finally: print(1)'); next(kept := f())",
+    "import io; out = io.TextIOWrapper(sys.stdout.detach(), write_through=True); sys.stdout = out; [print() for _ in range(2000)]",
+    '[sys.stdout.buffer.write(b"a") and print(end="b") for _ in range(400)]',
     "sys.stdout.close()",
     "sys.stdout = None",
     "sys.exit('why')",
@@ -71,6 +73,16 @@ def test_a_forked_case_ends_as_python_itself_would(server):
         return [(each["exit_code"], each["stdout"], each["stderr"]) for each in done]
 
     assert endings("python") == endings("bash")
+
+
+@pytest.mark.parametrize(
+    "ending", ["", "1 / 0", "while True: pass", "time.sleep(99)", "os.fork() and os.wait()"]
+)
+def test_pythons_burst_of_output_is_buffered_and_kept(server, ending):
+    code = "import os, sys, time\nfor n in range(3000): print(n)\nprint(sys.stdout.write_through)\n"
+    cases = [{"expected": "".join(f"{n}\n" for n in range(3000)) + "False"}]
+    [case] = server.run("python", code + ending, cases=cases, timeout=2).cases
+    assert case["stdout"] == cases[0]["expected"] + "\n"
 
 
 KERNEL_STATE = {

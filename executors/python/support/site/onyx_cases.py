@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import _weakref
 import atexit
 import ctypes
@@ -14,9 +15,11 @@ import time
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 SET_DUMPABLE = 4
 BRIEF_SECONDS = 0.03
+BURST_WRITES = 1000
 
 libc = ctypes.CDLL(None)
 prctl, c_exit = libc.prctl, libc.exit
@@ -27,6 +30,7 @@ statuses: list[object] = []
 def run_each(judge: int, own_modules: set[str], run: Callable[[list[str]], int]) -> int:
     """Returns once for each case, in that case's process."""
     atexit.register(skip_teardown)  # Being the first, it is called last.
+    buffer_after_a_burst(sys.stdout)
     fork_for_each(judge, own_modules)
     try:
         statuses.append(status := run(begin_case()))
@@ -66,6 +70,32 @@ def begin_case() -> list[str]:
     os.close(opened)
     with open("/onyx/args", "rb", buffering=0) as file:
         return os.fsdecode(file.read()).split("\0")[:-1]
+
+
+def buffer_after_a_burst(stream: Any) -> None:
+    """A write for each `print` would make a case that prints much ten times as slow."""
+    raw, writes = stream.buffer, iter(range(BURST_WRITES))
+    write = raw.write
+
+    def if_open(act: Callable[[], object]) -> None:
+        try:
+            act()
+        except (OSError, ValueError):  # The program has closed it, or taken its buffer.
+            return
+
+    def flush_and_die(number: int, _: object) -> None:
+        if_open(stream.flush)
+        os._exit(128 + number)
+
+    def count(data: bytes) -> Any:
+        written = write(data)
+        if next(writes, None) is None and vars(raw).pop("write", None):
+            if_open(lambda: stream.reconfigure(write_through=False))
+            os.register_at_fork(before=lambda: if_open(stream.flush))
+        return written
+
+    raw.write = count
+    _signal.signal(_signal.SIGXCPU, flush_and_die)  # The judge sends it at a timeout.
 
 
 def skip_teardown() -> None:
