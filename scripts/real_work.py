@@ -97,8 +97,6 @@ async def pool_rows(client: Client[Any], rounds: int, pause: float) -> AsyncIter
 
     onyx, other = await by_turns(rounds, pause, lambda: many(4, 4, warm), lambda: many(4, 4, plain))
     yield Row("Four Python calls at once", "`docker run`", onyx, other)
-    onyx, other = await by_turns(3, pause, lambda: many(80, 4, warm), lambda: many(80, 4, plain))
-    yield Row("80 Python calls, four at a time", "`docker run`", onyx, other)
 
 
 async def compare(
