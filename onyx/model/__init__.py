@@ -21,7 +21,6 @@ from onyx.model.files import (
     File,
     FileInfo,
     StoredFile,
-    as_text,
     digest,
     link_to,
     relative_path,

@@ -93,6 +93,8 @@ def _cases(cases: list[Case]) -> str:
 
 def _usage(cases: list[Case]) -> str:
     """Which case took the most CPU time, and which the most memory."""
+    if len(cases) < 2:
+        return ""
     times = {n: case.cpu_ms for n, case in enumerate(cases, 1) if case.cpu_ms}
     sizes = {n: case.peak_memory_bytes for n, case in enumerate(cases, 1) if case.peak_memory_bytes}
     lines = []
@@ -100,7 +102,7 @@ def _usage(cases: list[Case]) -> str:
         lines.append(f"most CPU time: {times[slowest]:,} ms, in #{slowest}")
     if largest := max(sizes, key=sizes.__getitem__, default=None):
         lines.append(f"most memory: {show_size(sizes[largest])}, in #{largest}")
-    return "\n".join(lines) if len(cases) > 1 else ""
+    return "\n".join(lines)
 
 
 def _cut_case(case: Case, limit: int) -> Case:

@@ -118,14 +118,7 @@ def test_a_forgotten_include_is_an_error(server, missing):
     ],
 )
 def test_other_ways_of_printing_get_a_buffer_too(server, statement):
-    code = f"""#include <fstream>
-#include <iostream>
-int main() {{
-  for (int n = 0; n < 100000; n++) {{ {statement}; }}
-  std::ifstream io("/proc/self/io");
-  for (std::string word; io >> word && word != "syscw:";);
-  long writes; io >> writes; fprintf(stderr, "%ld", writes);
-}}"""
+    code = f'{HEAD}int main() {{ for (int n = 0; n < 100000; n++) {{ {statement}; }} fprintf(stderr, "%ld", writes()); }}'
     assert 0 < int(server.run("cpp", code).stderr) < 2000
 
 
