@@ -30,7 +30,7 @@ test-tools: engine pull-images
 
 # Needs kubectl, and a KUBECONFIG whose nodes have the images that `onyx pull` made.
 test-kubernetes: .venv/installed
-	$(BIN)/pytest tests/kubernetes tests/contract --mode kubernetes $(ARGS)
+	$(BIN)/pytest tests/kubernetes tests/contract tests/integration/packages --mode kubernetes $(ARGS)
 
 conformance: engine pull-images
 	scripts/conformance.sh

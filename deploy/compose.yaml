@@ -16,7 +16,7 @@ services:
       - /var/run/docker.sock:/var/run/docker.sock
       - ./images.toml:/etc/onyx/images.toml:ro
       - /tmp # Packages pass through here, and are too large for memory.
-      - state:/var/lib/onyx # Kept sessions.
+      - state:/var/lib/onyx # Callers' files, the key that signs their links, and kept sessions.
     group_add:
       - "${DOCKER_GID:?set DOCKER_GID to the group of the Docker socket}"
     read_only: true

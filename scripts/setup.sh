@@ -105,6 +105,7 @@ test_tools() {
   has busybox || missing="$missing busybox-static"
   has docker || missing="$missing docker-cli"
   has ip || missing="$missing iproute2"
+  has chromedriver || missing="$missing chromium chromium-driver"
   has git || missing="$missing git"
   has mmdebstrap || missing="$missing mmdebstrap debian-archive-keyring uidmap"
   has docker-compose || docker compose version >/dev/null 2>&1 || missing="$missing docker-compose"

@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: onyx
-resources: [namespace.yaml, rbac.yaml, server.yaml]
+resources: [namespace.yaml, rbac.yaml, volumes.yaml, server.yaml]
 configMapGenerator:
   - name: onyx
     files: [images.toml]

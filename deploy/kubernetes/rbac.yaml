@@ -12,8 +12,11 @@ rules:
     resources: [pods]
     verbs: [create, get, list, delete]
   - apiGroups: [""]
-    resources: [pods/attach]
+    resources: [pods/attach, pods/exec]
     verbs: [create, get]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -3,7 +3,8 @@ kind: Deployment
 metadata:
   name: onyx
 spec:
-  replicas: 1 # A named session lives in one replica: with more, route each caller to the same one.
+  replicas: 1 # docs/hosting.md says what more of them need.
+  strategy: {type: Recreate} # Only one node can mount the claim.
   selector:
     matchLabels: {app: onyx}
   template:
@@ -15,6 +16,8 @@ spec:
       terminationGracePeriodSeconds: 160
       securityContext:
         runAsNonRoot: true
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: onyx
@@ -46,8 +49,8 @@ spec:
             - {name: state, mountPath: /var/lib/onyx}
       volumes:
         - {name: config, configMap: {name: onyx}}
-        - {name: tmp, emptyDir: {sizeLimit: 16Mi}}
-        - {name: state, emptyDir: {sizeLimit: 6Gi}} # Kept sessions: `store`, and room for a save.
+        - {name: tmp, emptyDir: {sizeLimit: 8Gi}} # Packages pass through here.
+        - {name: state, persistentVolumeClaim: {claimName: onyx-state}}
 ---
 apiVersion: v1
 kind: Service

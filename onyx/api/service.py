@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable
 from contextvars import Context
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 from structlog.contextvars import bind_contextvars
@@ -37,6 +38,7 @@ from onyx.util.background import BackgroundTasks, in_thread
 from onyx.util.deadline import Deadline
 from onyx.util.log import log
 from onyx.util.units import GIB
+from onyx.workspace.hosted import HostedFiles
 from onyx.workspace.libgit_process import dismiss_worker
 from onyx.workspace.spool import Spool
 
@@ -108,6 +110,7 @@ class Service:
         live: Output | None = None,
         on: Language | None = None,
         handle: Session | None = None,
+        hosted: HostedFiles | None = None,
     ) -> Run:
         """Starts a run that may wait `patience` seconds, in all, for what it needs.
 
@@ -119,7 +122,8 @@ class Service:
 
         def begin() -> Run:
             bind_contextvars(run=uuid.uuid4().hex[:12], language=language.name)
-            run = Run(request, language, caller, self.shared, Deadline(patience), live, handle)
+            deadline = Deadline(patience)
+            run = Run(request, language, caller, self.shared, deadline, live, handle, hosted)
             code = hashlib.sha256(request.code.encode()).hexdigest()
             run.task.add_done_callback(partial(self._record, run, code, time.monotonic()))
             self._runs.add(run)
@@ -140,6 +144,10 @@ class Service:
     async def check(self) -> None:
         """Raises if no sandbox could be started now."""
         await self._backend.check()
+
+    async def check_sharing(self, folder: Path) -> None:
+        """Raises if this server has a replica that does not see the same folder."""
+        await self._backend.check_sharing(folder)
 
     async def close(self) -> None:
         self._closed = True

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from onyx.model import ContainerSpec, ImageSpec
@@ -63,6 +64,9 @@ class Backend(Protocol):
 
     async def check(self) -> None:
         """Like `connect`, but it always asks the engine."""
+
+    async def check_sharing(self, folder: Path) -> None:
+        """Raises if the backend knows of a replica of this server that has another such folder."""
 
     async def has(self, image: ImageSpec) -> bool:
         """Whether the image can be had without a download."""

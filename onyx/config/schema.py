@@ -173,6 +173,10 @@ class HttpSettings(Table):
     in_flight: Size
     drain: Amount
     host_files: Annotated[bool, Field(strict=True)]
+    public_url: Annotated[str, Field(pattern=r'^https?://[^\s"<>#?\\]+$')] | None = None
+    quota: Annotated[int, BeforeValidator(_bytes), Field(ge=0, strict=True)]
+    lifetime: Amount
+    link_lifetime: Annotated[Amount, Field(le=10**9)]
 
 
 class KubernetesSettings(Table):
@@ -196,11 +200,6 @@ class Settings(Table):
     kubernetes: KubernetesSettings
     languages: dict[str, dict[str, Any]]
     """Each is checked by itself, so that a broken one stops no other."""
-
-    @property
-    def offers_packages(self) -> bool:
-        """Whether calls may name packages. A pod has no network to fetch them, and no cache."""
-        return self.packages.enabled and self.engine.backend == "docker"
 
     def with_roots(self, more: Iterable[Path]) -> "Settings":
         files = self.files.model_copy(update={"project_roots": (*self.files.project_roots, *more)})

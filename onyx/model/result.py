@@ -38,6 +38,8 @@ class OutputFile:
     saved_to: str | None = None
     """Where it is in the output directory, if there is one."""
     _stored: bytes | OnDisk | None = field(default=None, repr=False, compare=False)
+    url: str | None = field(default=None, repr=False)
+    """Its link, on a hosted server."""
 
     @property
     def kept(self) -> bool:

@@ -24,9 +24,11 @@ from onyx.run.sessions.session import Session
 from onyx.sandbox.connection import Output
 from onyx.util.deadline import Deadline
 from onyx.util.words import described
+from onyx.workspace.hosted import HostedFiles
 from onyx.workspace.output_dir import OutputFolder
 from onyx.workspace.outputs import Outputs
 from onyx.workspace.spool import Spool
+from onyx.workspace.user_files import folder_for
 
 Progress = Callable[[str], Awaitable[None]]
 """Tells a waiting caller what is going on."""
@@ -58,6 +60,7 @@ class Run(AbstractContextManager["Run"]):
         deadline: Deadline,
         live: Output | None = None,
         handle: Session | None = None,
+        hosted: HostedFiles | None = None,
     ) -> None:
         """`handle` is a session that has no name."""
         check_limits(request, language)
@@ -69,10 +72,10 @@ class Run(AbstractContextManager["Run"]):
         self._tell_next: Callable[[], None] | None = None
         """Leaves what the result says to the session's next call."""
         self.input_released = asyncio.Future[None]()
-        self.task = asyncio.create_task(self._go(request))
+        self.task = asyncio.create_task(self._go(request, hosted))
         self.task.add_done_callback(self._release_input)
 
-    async def _go(self, request: Request) -> Result:
+    async def _go(self, request: Request, hosted: HostedFiles | None) -> Result:
         """The whole way of a call."""
         shared, caller, deadline = self._shared, self.caller, self.deadline
         catalog = shared.resolver.catalog
@@ -81,7 +84,7 @@ class Run(AbstractContextManager["Run"]):
             async with in_line as session:
                 earlier = await session.earlier(self.language) if session else Earlier()
                 plan = await shared.resolver.resolve(
-                    request, self.language, caller, earlier, deadline
+                    request, self.language, caller, earlier, deadline, hosted
                 )
                 del request  # It can be large, and a run can be long.
                 async with shared.leases.lease(plan, session, deadline) as lease:
@@ -185,9 +188,9 @@ class Run(AbstractContextManager["Run"]):
         self._was_sent = True
         lease.plan.input.release()
         self._release_input()
-        output_dir = lease.plan.settings.files.output_dir
-        folder = OutputFolder(output_dir) if output_dir else None
-        if session:
+        output_dir, hosted = lease.plan.settings.files.output_dir, lease.plan.hosted
+        folder = folder_for(output_dir, hosted)
+        if session and output_dir:
             folder = session.folder = session.folder or folder
         self._streams.overflow.folder = folder
         outputs = Outputs(self.language.limits.disk, folder, self._shared.spool)

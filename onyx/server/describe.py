@@ -16,19 +16,23 @@ from onyx.util.words import short_list
 _CHARACTERS, _BYTES_WITH_SCHEMA = 2000, 4000
 
 
-def description(catalog: Catalog) -> str:
-    """The tool's description. What is said of each language shrinks until the whole fits."""
-    room = min(_CHARACTERS, _BYTES_WITH_SCHEMA - len(json.dumps(input_schema(catalog)))) - 1
+def description(catalog: Catalog, page: str = "") -> str:
+    """The tool's description. What is said of each language shrinks until the whole fits.
+
+    `page` is where a remote caller uploads files.
+    """
+    schema = input_schema(catalog, uploads=bool(page))
+    room = min(_CHARACTERS, _BYTES_WITH_SCHEMA - len(json.dumps(schema))) - 1
     limits = catalog.settings.limits
     for width in range(400, -1, -10):
         lines = [_line(language, limits, width) for language in catalog]
-        text = "\n".join([*_preamble(catalog), "Languages:", *lines]).encode()
+        text = "\n".join([*_preamble(catalog, page), "Languages:", *lines]).encode()
         if len(text) <= room:
             break
     return text[:room].decode(errors="ignore")
 
 
-def input_schema(catalog: Catalog) -> dict[str, Any]:
+def input_schema(catalog: Catalog, *, uploads: bool = False) -> dict[str, Any]:
     settings, allowed = catalog.settings, catalog.settings.packages.allow
     roots = [str(root) for root in settings.files.project_roots]
     examples = {
@@ -48,19 +52,20 @@ def input_schema(catalog: Catalog) -> dict[str, Any]:
     shown["language"]["enum"] = [language.name for language in catalog]
     forms = [
         {"type": "object", "properties": {key: {"type": "string"}}, "required": [key]}
-        for key in (["base64", "path", "list"] if roots else ["base64"])
+        for key in (["base64", "path", "list"] if roots or uploads else ["base64"])
     ]
     shown["files"]["additionalProperties"] = {"anyOf": [{"type": "string"}, *forms]}
     shown |= properties_of(Return) if settings.limits.wait else {}
     return {"type": "object", "properties": shown, "required": ["language", "code"]}
 
 
-def annotations(catalog: Catalog) -> dict[str, bool]:
+def annotations(catalog: Catalog, *, uploads: bool = False) -> dict[str, bool]:
     """The tool's annotations: the most cautious that any language calls for."""
     effects = [language.effects for language in catalog]
     networked = any(language.settings.network != "none" for language in catalog)
     settings = catalog.settings
-    saves, remembers = settings.files.output_dir, settings.sessions.most or settings.limits.wait
+    saves = uploads or settings.files.output_dir
+    remembers = settings.sessions.most or settings.limits.wait
     destructive = networked or any(each.destructive for each in effects)
     return {
         "read_only_hint": not (destructive or saves) and all(each.read_only for each in effects),
@@ -71,13 +76,14 @@ def annotations(catalog: Catalog) -> dict[str, bool]:
     }
 
 
-def _preamble(catalog: Catalog) -> list[str]:
+def _preamble(catalog: Catalog, page: str) -> list[str]:
     settings = catalog.settings
     unless = " without a `session`" if settings.sessions.most else ""
     networks = {each.name: each.settings.network for each in catalog}
     networked = [f"{name} ({network})" for name, network in networks.items() if network != "none"]
     but = f", except in {short_list(networked)}" if networked else ""
     saved = ", and are saved for the user" if settings.files.output_dir else ""
+    saved = ", each with a link to give the user" if page else saved
     lines = [
         "Runs a whole program in a fresh, locked-down container and returns its output and a "
         f"verdict. Nothing persists between calls{unless}. There is no network{but}.",
@@ -86,12 +92,15 @@ def _preamble(catalog: Catalog) -> list[str]:
         f"Limits: {', '.join(_limits(settings.limits))}. Of long output, the first and last "
         f"{show_size(settings.limits.output // 2)} are kept.",
     ]
-    if roots := [str(root) for root in settings.files.project_roots]:
+    roots = [str(root) for root in settings.files.project_roots]
+    places = [f"To use the user's files, have them upload at <{page}>."] if page else []
+    places += [f"The user can put files in {short_list(roots, 4)}."] if roots else []
+    if places:
         lines.append(
-            f"The user can put files in {short_list(roots, 4)}. Copy one, or a folder, in with "
+            f"{' '.join(places)} Copy one, or a folder, in with "
             '`files`: {"a.xlsx": {"path": "a.xlsx"}}. {"all.txt": {"list": "."}} lists them.'
         )
-    if roots and settings.offers_packages:
+    if roots and settings.packages.enabled:
         lines.append(
             'For a repository\'s tests, give `project`, "packages": ["."], "shell": true and '
             "its README's commands as `code`."

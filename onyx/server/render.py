@@ -68,7 +68,8 @@ def _file(file: OutputFile, reply: Reply) -> str:
     saved = f", saved to {file.saved_to}" if file.saved_to else ""
     in_diff = reply.diff and file.path in reply.changed
     text = ":\n" + file.text.removesuffix("\n") if file.text and not in_diff else ""
-    return f"--- {file.path} ({show_size(file.size)}{saved}){text}"
+    link = f", at <{file.url}>" if file.url else ""
+    return f"--- {file.path} ({show_size(file.size)}{saved}){link}{text}"
 
 
 def _cases(cases: list[Case]) -> str:
@@ -130,8 +131,9 @@ def _weight(reply: Reply) -> int:
 def _save_whole(reply: Reply, folder: OutputFolder) -> str:
     file = SavedFile(folder, "whole-result.json")
     file.write(reply.model_dump_json(indent=1).encode())
+    file.finish()
     if file.path:
-        return f"The whole of this result is saved to {file.path}."
+        return f"The whole of this result is saved to {file.where}."
     return f"The whole of this result could not be saved ({file.failure})."
 
 

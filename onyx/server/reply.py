@@ -22,6 +22,7 @@ class OutputFile(BaseModel):
     size: int
     text: str | None = None
     saved_to: str | None = None
+    url: str | None = Field(None, exclude_if=lambda url: url is None)
 
 
 class Case(BaseModel):
@@ -75,7 +76,9 @@ def reply_for(result: Result, saving: bool) -> Reply:
     files = []
     for path, file in listed.items():
         text = file.text if path in inline else None
-        files.append(OutputFile(path=path, size=file.size, text=text, saved_to=file.saved_to))
+        files.append(
+            OutputFile(path=path, size=file.size, text=text, saved_to=file.saved_to, url=file.url)
+        )
     shown = within({each.path: each for each in result.pictures[:_PICTURES]}, _PICTURE_BYTES)
     diff = result.diff if _fits(result.diff or "") else None
     in_diff = set(result.changed if diff or result.diff_saved_to else ())
@@ -90,6 +93,7 @@ def reply_for(result: Result, saving: bool) -> Reply:
     if unlisted := result.files[_LISTED:]:
         folders = {os.path.dirname(file.saved_to) for file in unlisted if file.saved_to}  # noqa: PTH120
         saved = f" They are saved in {os.path.commonpath(list(folders))}." if folders else ""
+        saved = saved or " They are among the user's files." * any(each.url for each in unlisted)
         warnings.append(f"{len(unlisted):,} more files are not listed.{saved}")
     if names := short_list([each.path for each in result.pictures if each.path not in shown]):
         warnings.append(f"Too many or too large to show: {names}.")

@@ -24,6 +24,7 @@ from onyx.server.render import render
 from onyx.server.reply import Reply
 from onyx.util.background import in_thread
 from onyx.util.log import refusing_on_failure
+from onyx.workspace.hosted import HostedFiles
 
 _PATIENCE = 50  # Clients give up after about 60 s.
 _SENDING = 0.25  # Of `wait`, this much is left for the reply to be made and sent.
@@ -38,6 +39,7 @@ class Call:
     """Who is calling, and since when."""
 
     caller: str | None = None
+    files: HostedFiles | None = None
     arrived: float = field(default_factory=time.monotonic)
     ended: asyncio.Future[None] = field(default_factory=asyncio.Future)
     """Over HTTP: done once it has been answered, or its client has gone."""
@@ -45,8 +47,11 @@ class Call:
     """Done once the run that it started no longer holds its input."""
 
 
-def make_server(service: Service, text_only: bool) -> FastMCP:
-    """`text_only` is for clients that would show the structured content in place of all else."""
+def make_server(service: Service, text_only: bool, *, uploads: bool = False) -> FastMCP:
+    """`text_only` is for clients that would show the structured content in place of all else.
+
+    With `uploads`, callers have files on this server.
+    """
     handler = _Handler(service)
 
     class RunCode(Tool):
@@ -56,15 +61,21 @@ def make_server(service: Service, text_only: bool) -> FastMCP:
             result = await handler.handle(arguments)
             return ToolResult(result.content, is_error=result.is_error) if text_only else result
 
+        def to_mcp_tool(self, **overrides: Any) -> Any:
+            """Only a request tells by which address its caller reaches the page for files."""
+            if files := _current_call().files:
+                overrides["description"] = description(catalog, files.page)
+            return super().to_mcp_tool(**overrides)
+
     catalog = service.catalog
     tool = RunCode(
         name="run_code",
         title="Run code",
         description=description(catalog),
-        parameters=input_schema(catalog),
+        parameters=input_schema(catalog, uploads=uploads),
         meta={"anthropic/maxResultSizeChars": 500_000},  # Claude Code would put a long one aside.
         output_schema=None if text_only else Reply.model_json_schema(mode="serialization"),
-        annotations=ToolAnnotations.model_validate(annotations(catalog)),
+        annotations=ToolAnnotations.model_validate(annotations(catalog, uploads=uploads)),
     )
     return FastMCP("onyx", version=version("onyx-mcp"), tools=[tool])
 
@@ -96,7 +107,10 @@ class _Handler:
             self._jobs.check_room()
             patience = math.inf if self._wait else _PATIENCE
             run = self._service.start(
-                parse_request(arguments, self._settings), call.caller, patience=patience
+                parse_request(arguments, self._settings, uploads=bool(call.files)),
+                call.caller,
+                patience=patience,
+                hosted=call.files,
             )
         job, call.input_released = Job(run, self._answer), run.input_released
 

@@ -125,11 +125,13 @@ def _paths(edits: Edits, *moved: str) -> tuple[str, ...]:
 
 def _save(patch: Patch, folder: OutputFolder, outputs: Outputs) -> None:
     """Saves the patch, unless an earlier call has saved this very one."""
-    if not (patch.saved_to and patch.saved_to.is_file()):
-        saved = SavedFile(folder, "changes.patch")
+    if patch.saved:
+        patch.saved.finish()
+    if not (patch.saved and patch.saved.path):
+        patch.saved = saved = SavedFile(folder, "changes.patch")
         for block in patch.file.blocks():
             saved.write(block)
+        saved.finish()
         if saved.failure:
             outputs.remarks.append(f"The patch could not be saved ({saved.failure}).")
-        patch.saved_to = saved.path
-    outputs.diff_saved_to = str(patch.saved_to) if patch.saved_to else None
+    outputs.diff_saved_to = patch.saved.where.saved_to or patch.saved.where.url

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from onyx.model import File
+from onyx.workspace.output_dir import SavedFile
 
 _MOST_OFFERS = 20  # Of one path.
 
@@ -34,7 +34,7 @@ class Patch:
     """The versions on both sides. While they stay the same, so does the patch."""
     moved: dict[str, str]
     """The files that are in it only because they were moved, and where each came from."""
-    saved_to: Path | None = None
+    saved: SavedFile | None = None
 
 
 class History:

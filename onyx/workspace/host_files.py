@@ -30,6 +30,8 @@ class HostFile(StoredFile):
     """A file that has been checked, and is read again as it is sent."""
 
     path: Path
+    shown: str = ""
+    """What the caller knows it as, if not by its path."""
 
     def blocks(self) -> Iterator[bytes]:
         checksum = hashlib.md5(usedforsecurity=False)
@@ -38,7 +40,9 @@ class HostFile(StoredFile):
                 checksum.update(block)
                 yield block
         if checksum.hexdigest() != self.md5:
-            raise BadRequest(f"{self.path} changed while it was being copied. Call again.")
+            raise BadRequest(
+                f"{self.shown or self.path} changed while it was being copied. Call again."
+            )
 
 
 class _HoldsKey(Exception):
@@ -63,7 +67,7 @@ def find_host_files(
     found = HostFiles()
     try:
         sizes = [place.stat().st_size for place in singles.values()]
-        _check_size([*sizes, *(n for tree in trees.values() for n in tree.sizes.values())], limits)
+        check_room([*sizes, *(n for tree in trees.values() for n in tree.sizes.values())], limits)
         for name, tree in trees.items():
             found.files |= _folder(name, tree)
             found.warnings += tree.warnings(f"the copy of {tree.root}")
@@ -76,7 +80,7 @@ def find_host_files(
     return found
 
 
-def _check_size(sizes: list[int], limits: Limits) -> None:
+def check_room(sizes: list[int], limits: Limits) -> None:
     # The workspace is in memory.
     room, setting = min((limits.disk, "disk"), (limits.memory, "memory"))
     if sum(sizes) > room:
@@ -112,6 +116,16 @@ def _folder(name: str, tree: Tree) -> dict[str, File]:
     if name == ".":
         return files
     return {f"{name}/": FOLDER} | {f"{name}/{path}": file for path, file in files.items()}
+
+
+def as_it_is(path: Path, shown: str) -> File:
+    """A file that its owner has handed over, so that nothing in it is withheld."""
+    with path.open("rb") as file:
+        mode = 0o755 if file.peek(2).startswith(b"#!") else 0o644
+        checksum = hashlib.file_digest(file, partial(hashlib.md5, usedforsecurity=False))
+        return HostFile(
+            mode=mode, path=path, shown=shown, length=file.tell(), md5=checksum.hexdigest()
+        )
 
 
 def _read(path: Path, spool: Spool | None = None) -> File:

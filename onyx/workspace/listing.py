@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -25,6 +25,9 @@ _WALK_SECONDS, _SECONDS = 1.1, 1.6
 _ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})
 _KEY_BYTES = 16 * KIB  # A larger file is not opened, since it may have to come from a cloud drive.
 
+Lines = tuple[list[str], str]
+"""A list's lines, and why they are not all, if they are not."""
+
 
 class _Found(NamedTuple):
     modified: float
@@ -32,13 +35,14 @@ class _Found(NamedTuple):
     path: str
 
 
-def listings_of(asked: Mapping[str, str], roots: Sequence[Path], leftovers: Leftovers) -> HostFiles:
-    """Under each name, the list of its folder. It walks, so it belongs in a thread."""
+def listings_of(asked: Mapping[str, str], lines_for: Callable[[str], Lines]) -> HostFiles:
+    """Under each name, the list of its folder."""
     if len(asked) > _MOST_LISTS:
         raise BadRequest(f"`files` has {len(asked):,} lists, and the limit is {_MOST_LISTS}.")
     listed = HostFiles()
     for name, folder in asked.items():
-        lines, cut = _list(folder, roots, leftovers)
+        found, cut = lines_for(folder)
+        lines = ["modified\tbytes\tpath", *found]
         if cut:
             lines.append(f"{name} is cut: {cut}. List a subfolder for the rest.")
             listed.warnings.append(lines[-1])
@@ -46,26 +50,28 @@ def listings_of(asked: Mapping[str, str], roots: Sequence[Path], leftovers: Left
     return listed
 
 
-def _list(name: str, roots: Sequence[Path], leftovers: Leftovers) -> tuple[list[str], str]:
-    """The lines, and why they are not all, if they are not."""
+def line_for(modified: float, size: int, path: str) -> str:
+    return f"{_local_time(modified)}\t{size}\t{printable(path).translate(_ESCAPES)}"
+
+
+def lines_under(name: str, roots: Sequence[Path], leftovers: Leftovers) -> Lines:
+    """It walks, so it belongs in a thread."""
     until, folders = time.monotonic() + _SECONDS, folders_to_list(name, roots, leftovers)
     browser = Browser(folders, system_trees(folders), leftovers, _WALK_SECONDS)
     found, judge = sorted(_files(browser), reverse=True), _Judge(folders, leftovers)
     # With one root, a relative path can mean only one file.
     prefix = _with_slash(real(roots[0])) if len(roots) == 1 else ""
-    lines, cut = ["modified\tbytes\tpath"], ""
+    lines, cut = list[str](), ""
     for file in found:
         if time.monotonic() > until:
-            cut = f"there was time for only {len(lines) - 1:,} files"
+            cut = f"there was time for only {len(lines):,} files"
             break
         if judge.may_list(file):
-            if len(lines) > _MOST_FILES:
+            if len(lines) >= _MOST_FILES:
                 cut = f"it has only the newest {_MOST_FILES:,} files"
                 break
-            path = printable(file.path.removeprefix(prefix).replace(os.sep, "/")).translate(
-                _ESCAPES
-            )
-            lines.append(f"{_local_time(file.modified)}\t{file.size}\t{path}")
+            path = file.path.removeprefix(prefix).replace(os.sep, "/")
+            lines.append(line_for(file.modified, file.size, path))
     if browser.is_cut:
         cut = "there was no time to look at every file, so even new ones may be missing"
     return lines, cut

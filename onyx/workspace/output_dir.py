@@ -1,6 +1,5 @@
 """Finds a run's files a place in the output directory, under names that the host allows."""
 
-import os
 import re
 import secrets
 import tempfile
@@ -8,6 +7,7 @@ import time
 from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
+from typing import NamedTuple
 
 from onyx.util.words import cause_of
 
@@ -20,8 +20,20 @@ _SHORT_NAME = 40
 _REMOVED = "its folder was removed meanwhile"
 
 
+class Where(NamedTuple):
+    """Where the user finds a saved file."""
+
+    saved_to: str | None = None
+    url: str | None = None
+
+    def __str__(self) -> str:
+        return self.saved_to or f"<{self.url}>"
+
+
 class OutputFolder:
     """The folder of one run or one session. It is made when there is something to save."""
+
+    label = "the output directory"
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -35,6 +47,14 @@ class OutputFolder:
             self._path = Path(tempfile.mkdtemp(prefix=stamp, dir=self._root))
         return create_in(self._path, name)
 
+    def make_room(self, size: int) -> None:
+        """Raises `OSError` if that many more bytes are not allowed."""
+
+    def where(self, path: Path) -> Where:
+        """Raises `FileNotFoundError` if the file has been removed."""
+        path.lstat()
+        return Where(str(path))
+
 
 class SavedFile:
     """A file on its way into the folder. A failure is noted, since its source has to be read on."""
@@ -43,6 +63,8 @@ class SavedFile:
         self._folder, self._name = folder, name
         self.path: Path | None = None
         """Where it is, from its first write until any failure."""
+        self.where = Where()
+        """Set by `finish`."""
         self.size = 0
         self.failure = ""
 
@@ -51,6 +73,7 @@ class SavedFile:
             return
         try:
             self.path = self.path or self._folder.create(self._name)
+            self._folder.make_room(len(data))
             with self.path.open("r+b") as file:
                 file.seek(self.size)
                 self.size += file.write(data)
@@ -59,9 +82,11 @@ class SavedFile:
         except OSError as error:
             self.give_up(cause_of(error))
 
-    def check(self) -> None:
-        """Sees that it is still there."""
-        if self.path and not os.path.lexists(self.path):
+    def finish(self) -> None:
+        """Sees that it is still there, and notes where the user finds it."""
+        try:
+            self.where = self._folder.where(self.path) if self.path else Where()
+        except OSError:
             self.give_up(_REMOVED)
 
     def give_up(self, why: str) -> None:
@@ -69,7 +94,7 @@ class SavedFile:
         if self.path:
             with suppress(OSError):
                 self.path.unlink()
-        self.path, self.failure = None, self.failure or why
+        self.path, self.where, self.failure = None, Where(), self.failure or why
 
 
 def create_in(folder: Path, name: str) -> Path:

@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from onyx.model import MOST_DEPTH, OnDisk, OutputFile, SandboxError
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.log import log
 from onyx.util.units import KIB, MIB, show_size, smallest_first, within
 from onyx.util.words import described, printable, short_list
-from onyx.workspace.output_dir import OutputFolder
+from onyx.workspace.output_dir import OutputFolder, Where
 from onyx.workspace.saving import save_files
 from onyx.workspace.spool import Spool
 from onyx.workspace.transfer import FileInfos, copy_to_memory
@@ -74,7 +75,7 @@ class Outputs:
 
     def drop_contents(self) -> None:
         """Keeps only the files' names and places, for a result that may be long in coming."""
-        self.files = {name: OutputFile(name, f.size, f.saved_to) for name, f in self.files.items()}
+        self.files = {name: replace(each, _stored=None) for name, each in self.files.items()}
         self.pictures = {}
 
     async def collect(self, sandbox: Sandbox, changes: Changes, prefix: str = "") -> None:
@@ -102,7 +103,9 @@ class Outputs:
         # They are named first, so that they are even if the copying fails.
         self.files |= {name: OutputFile(name, info.size) for name, info in files.items()}
         kept = await self._keep(sandbox, files | pictures, pictures)
-        self.files |= {name: each for name, each in kept.items() if name in files or each.saved_to}
+        self.files |= {
+            name: each for name, each in kept.items() if name in files or each.saved_to or each.url
+        }
         self.pictures |= {name: kept[name] for name in pictures}
 
     async def _keep(
@@ -121,22 +124,22 @@ class Outputs:
         fitting = within(smallest_first(files), self._room)
         self._room -= _size(fitting)
         too_large = f"Over {show_size(self._most)} in all, so not"
-        places = {}
+        places = defaultdict[str, Where](Where)
         if self.folder:
             self._note(f"{too_large} saved", (name for name in files if name not in fitting))
             for name, saved in (await save_files(sandbox, fitting, self.folder, held)).items():
                 if saved.path:
-                    places[name] = str(saved.path)
+                    places[name] = saved.where
                     stored.setdefault(name, OnDisk(saved.path.read_bytes))
                 else:
-                    self._note(f"Not saved in the output directory ({saved.failure})", [name])
+                    self._note(f"Not saved in {self.folder.label} ({saved.failure})", [name])
         if self._spool and (rest := [name for name in files if name not in stored]):
             wanted = {name: info for name, info in fitting.items() if name not in stored}
             spooled = await self._spool.keep(sandbox, wanted)
             stored |= {name: OnDisk(file.read) for name, file in spooled.items()}
             self._note("Too large or no room, so not kept", (n for n in rest if n not in stored))
         return {
-            name: OutputFile(name, info.size, places.get(name), stored.get(name))
+            name: OutputFile(name, info.size, _stored=stored.get(name), **places[name]._asdict())
             for name, info in files.items()
         }
 

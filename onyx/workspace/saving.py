@@ -26,9 +26,9 @@ async def save_files(
             else:
                 saved[name].give_up(_UNREADABLE)
 
-    def check() -> None:
+    def finish() -> None:
         for each in saved.values():
-            each.check()
+            each.finish()
 
     for batch in batches(files):
         first = next(iter(batch))
@@ -42,5 +42,5 @@ async def save_files(
         finally:
             if not whole:
                 saved[first].give_up(_UNREADABLE)
-    await in_thread(check)
+    await in_thread(finish)
     return saved

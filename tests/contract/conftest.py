@@ -54,8 +54,6 @@ def pytest_collection_modifyitems(config, items):
             return False
         if "version" in call_of(item) and (mode_of(item) != "warm" or offline):
             return False  # Only the first engine has an earlier toolchain.
-        if mode_of(item) == "kubernetes" and fetches(item):
-            return False  # They are not offered there.
         return not any(name in item.name for name in DIFFERENCES.get(mode_of(item), ()))
 
     config.hook.pytest_deselected(items=[item for item in items if not applies(item)])

@@ -1,23 +1,28 @@
 import asyncio
-from contextlib import suppress
+import json
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
+from onyx import Onyx
 from onyx.api.service import backend_for
 from onyx.backends.kubernetes.proof import COMMAND, process_cap
 from onyx.languages.catalog import Catalog
-from tests.support.cluster import kubectl
+from tests.support.cluster import apply, kubectl
 from tests.support.containers import HOLD, SIGNAL, sacrifice
 from tests.support.server import eventually, onyx
+from tests.support.web import Web
 
 WARM = '[pool]\nwarm = ["python"]\n'
 
 
 @pytest.fixture
 def start(serve, namespace):
-    return lambda config="": serve(config, env=namespace.env, flags=["--backend", "kubernetes"])
+    return lambda config="", env=(): serve(
+        config, env=namespace.env | dict(env), flags=["--backend", "kubernetes"]
+    )
 
 
 def spare(namespace, server):
@@ -49,7 +54,6 @@ def test_a_pod_is_locked_down_and_serves_once(start, namespace):
     first = spare(namespace, server)
     assert first["spec"]["activeDeadlineSeconds"] == 3600 + 14400  # With a session's idle time.
     assert '"process_cap": ' in server.log
-    assert "packages" not in server.tools[0]["inputSchema"]["properties"]
     code = """
 import os
 status = dict(line.split(":\\t", 1) for line in open("/proc/self/status"))
@@ -135,7 +139,74 @@ def test_what_a_pod_cannot_have_is_refused(start):
     server = start('[languages.c]\ngrant = ["root"]\n[languages.rust]\nimage = "absent"')
     assert "sets grant" in server.run("c", "1").text
     assert "cannot get its image" in server.run("rust", "1").text
-    assert "Docker backend" in server.run("python", "1", packages=["a"]).text
+
+
+def test_with_no_claim_there_are_sessions_but_no_packages(start):
+    server = start('[packages]\nvolume = "absent"')
+    assert "need the claims" in server.run("python", "1", packages=["a"]).text
+    assert server.run("python", "6 * 7", session="a").value == "42"
+
+
+def test_a_pod_reads_its_own_packages_and_still_has_no_network(start, namespace, index):
+    cache, env = namespace.new_cache(), {"PIP_INDEX_URL": f"{index.url}/simple"}
+    server = start(f'[packages]\nvolume = "{cache}"', env)
+    code = """pip install -q alpha && python -c 'import alpha' && echo imported
+ls /packages/held || touch /onyx/packages/alpha.py /packages/new || echo confined"""
+    for packages in ["alpha"], ["alpha", "beta"]:  # The second finds the volume in use.
+        reply = server.run("python", code, shell=True, packages=packages, session="a")
+        assert reply.stdout == "imported\nconfined\n", reply
+    for pod in namespace.pods(server):
+        assert pod["metadata"]["labels"]["onyx.role"] == "sandbox"
+
+
+def test_functions_reach_a_pod(namespace, monkeypatch, put, tmp_path):
+    put({"images.toml": '[engine]\nbackend = "kubernetes"\n[pool]\nsize = 0'})
+    for key, value in {**namespace.env, "ONYX_CONFIG_DIR": str(tmp_path)}.items():
+        monkeypatch.setenv(key, value)
+    with Onyx() as library:
+        assert (
+            library.run("python", "twice(21)", functions={"twice": lambda n: 2 * n}).value == "42"
+        )
+
+
+@pytest.mark.parametrize(
+    ("volume", "is_shared"),
+    [({"emptyDir": {}}, False), ({"persistentVolumeClaim": {"claimName": "onyx-state"}}, True)],
+)
+def test_replicas_that_do_not_share_their_files_are_refused(namespace, tmp_path, volume, is_shared):
+    """The pods never start. A server on this host takes one's name."""
+    label = f"replicas-{is_shared}".lower()
+    container = {
+        "name": "a",
+        "image": "absent",
+        "volumeMounts": [{"name": "a", "mountPath": str(tmp_path)}],
+    }
+    deployment = json.loads(kubectl("-n", namespace.name, "get", "deployment/onyx", "-ojson"))
+    pod = deployment["spec"]["template"]["spec"]
+    pod |= {"containers": [pod["containers"][0] | container], "nodeSelector": {"no": "node"}}
+    template = {
+        "metadata": {"labels": {"app": label}},
+        "spec": pod | {"volumes": [{"name": "a", **volume}]},
+    }
+    spec = {"replicas": 2, "selector": {"matchLabels": {"app": label}}, "template": template}
+    apply("ReplicaSet", {"name": label, "namespace": namespace.name}, spec, "apps/v1")
+
+    def both():
+        names = kubectl("-n", namespace.name, "get", "pods", f"-lapp={label}", "-oname").split()
+        return len(names) == 2 and [each.removeprefix("pod/") for each in names]
+
+    own, other = eventually(both)
+    env = namespace.env | {"HOSTNAME": own, "KUBERNETES_SERVICE_HOST": "set", "ONYX_TOKEN": "a"}
+    flags, config = ["--backend", "kubernetes"], ""
+    if not is_shared:
+        env |= {"ONYX_STATE_DIR": str(tmp_path / "state")}
+        refused = onyx("--http", "127.0.0.1:0", *flags, env=env, timeout=60)
+        assert (refused.returncode, f"{other} does not share" in refused.stderr) == (1, True)
+        config = "[http]\nquota = 0"
+    with closing(Web(tmp_path, config, env, flags)) as server:
+        assert server.file("PUT", "a", "a", data=b"1").status_code == (201 if is_shared else 404)
+        server.process.terminate()
+        assert server.process.wait(20) == 0
 
 
 def test_doctor(namespace, put, tmp_path):

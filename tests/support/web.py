@@ -5,10 +5,13 @@ import os
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import requests
 
 from tests.support.server import ONYX, Process, Reply, eventually, without_burst
+
+ONE, TWO = "secret-of-one", "secret-of-two"
 
 
 def bearer(token):
@@ -53,6 +56,15 @@ class Web(Process):
 
     def get(self, path, **headers):
         return requests.get(self.url + path, headers=headers, timeout=20)
+
+    def file(self, method, name, token=ONE, **more):
+        return requests.request(
+            method, f"{self.url}/files/{quote(name)}", headers=bearer(token), timeout=60, **more
+        )
+
+    def names(self, token=ONE):
+        listing = self.get("/files", Accept="application/json", **bearer(token)).json()
+        return [each["name"] for each in listing["files"]]
 
     def status(self, headers):
         return post(self.url, headers).status_code

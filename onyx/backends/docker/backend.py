@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from docker import APIClient
@@ -54,6 +55,9 @@ class DockerBackend:
     async def check(self) -> None:
         await self._engine.call(lambda api: api.ping())
         await self.connect()
+
+    async def check_sharing(self, folder: Path) -> None:
+        """An engine cannot tell replicas from unrelated servers."""
 
     async def has(self, image: ImageSpec) -> bool:
         return await self._images.has(image)

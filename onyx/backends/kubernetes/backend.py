@@ -6,18 +6,20 @@ import time
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from onyx.backends import Capacity
-from onyx.backends.kubernetes import proof
-from onyx.backends.kubernetes.cluster import Cluster
-from onyx.backends.kubernetes.lockdown import ROLE, check_spec, pod_spec
+from onyx.backends.kubernetes import proof, replicas
+from onyx.backends.kubernetes.cluster import Cluster, Refused
+from onyx.backends.kubernetes.lockdown import CACHE, ROLE, TOGETHER, check_spec, pod_spec
 from onyx.backends.kubernetes.pod import Pod
 from onyx.backends.owner import SERVER, is_dead, new_owner
 from onyx.config.schema import Settings
-from onyx.model import ContainerSpec, ImageSpec, Unavailable
+from onyx.model import ContainerSpec, ImageSpec, Mount, Unavailable
 from onyx.util.background import BackgroundTasks
 from onyx.util.deadline import Deadline
 from onyx.util.log import log
@@ -39,6 +41,8 @@ class KubernetesBackend:
         self._in_use: dict[str, Pod | None] = {}
         self._proof: asyncio.Task[None] | None = None
         self._removals, self._tasks = BackgroundTasks(), BackgroundTasks()
+        self._claims: dict[str, list[str]] = {}
+        """The access modes of those that are known to be there."""
         self.process_cap: int | None = None
 
     async def connect(self) -> Capacity:
@@ -51,6 +55,9 @@ class KubernetesBackend:
         await self._cluster.find(SERVER, limit=1)
         await self.connect()
 
+    async def check_sharing(self, folder: Path) -> None:
+        await replicas.check_sharing(self._cluster, folder)
+
     async def has(self, image: ImageSpec) -> bool:
         return True  # The operator has pushed it, and the node pulls it.
 
@@ -60,7 +67,8 @@ class KubernetesBackend:
     async def start(self, spec: ContainerSpec, command: Sequence[str]) -> Pod:
         await self.connect()
         check_spec(spec)
-        return await self._start(spec, command, "sandbox")
+        mounts = [each for each in spec.mounts if await self._can_mount(each)]
+        return await self._start(replace(spec, mounts=tuple(mounts)), command, "sandbox")
 
     async def close(self) -> None:
         await self._tasks.cancel()
@@ -68,11 +76,26 @@ class KubernetesBackend:
             pod.discard() if pod else self._release(name)
         await self._removals.finish(5)
 
+    async def _can_mount(self, mount: Mount) -> bool:
+        """A volume is the claim of its name. If there is none, there is also nothing to read."""
+        try:
+            if mount.source not in self._claims:
+                claim = await self._cluster.claim(mount.source)
+                self._claims[mount.source] = claim["spec"]["accessModes"]
+        except Refused as error:
+            if mount.writable:
+                raise Unavailable(
+                    f"Packages need the claims and the role that deploy/kubernetes has. {error}"
+                ) from None
+        return mount.source in self._claims
+
     async def _start(self, spec: ContainerSpec, command: Sequence[str], role: str) -> Pod:
         name = f"onyx-{uuid.uuid4().hex[:16]}"
         labels = self._labels | {ROLE: role, "onyx.language": spec.image.name[:63]}
-        metadata = {"name": name, "labels": labels}
-        manifest = {"metadata": metadata, "spec": pod_spec(spec, command, self._settings)}
+        pod_wanted = pod_spec(spec, command, self._settings)
+        if any("ReadWriteMany" not in self._claims[each.source] for each in spec.mounts):
+            labels[CACHE], pod_wanted["affinity"] = "yes", TOGETHER
+        manifest = {"metadata": {"name": name, "labels": labels}, "spec": pod_wanted}
         expires = time.monotonic() + self._settings.deadline
         self._in_use[name] = None
         creating = self._removals.start(self._cluster.create(manifest))

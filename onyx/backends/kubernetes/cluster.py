@@ -3,10 +3,12 @@
 import json
 import os
 import ssl
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from kubernetes import client, config
 from urllib3.exceptions import HTTPError
@@ -19,6 +21,10 @@ from onyx.util.background import in_thread
 
 _PATIENCE = 10
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+
+class Refused(Unavailable):
+    """The thing is not there, or is not Onyx's to use."""
 
 
 class Cluster:
@@ -37,7 +43,12 @@ class Cluster:
     async def delete(self, name: str) -> None:
         await self._call("delete_namespaced_pod", name=name, grace_period_seconds=0)
 
-    async def attach(self, name: str) -> ClientConnection:
+    async def claim(self, name: str) -> Any:
+        return await self._call("read_namespaced_persistent_volume_claim", name=name)
+
+    async def attach(self, name: str, argv: Sequence[str] = ()) -> ClientConnection:
+        """The streams of the pod's first process, or with `argv` those of a new one."""
+        query = urlencode({"stdin": 1, "stdout": 1, "stderr": 1, "command": argv}, doseq=True)
         # The client library's own stream blocks, and cannot be read and written at once over TLS.
         settings, namespace = await in_thread(lambda: self._context)
         logins = await in_thread(settings.auth_settings)
@@ -45,7 +56,7 @@ class Cluster:
         try:
             return await connect(
                 f"ws{settings.host.removeprefix('http')}/api/v1/namespaces/{namespace}/pods/{name}"
-                "/attach?stdin=true&stdout=true&stderr=true",
+                f"/{'exec' if argv else 'attach'}?{query}",
                 subprotocols=[Subprotocol("v5.channel.k8s.io"), Subprotocol("v4.channel.k8s.io")],
                 additional_headers={
                     each["key"]: each["value"] for each in logins.values() if each["value"]
@@ -97,7 +108,8 @@ class Cluster:
             cause = error.reason
             with suppress(ValueError, KeyError, TypeError):
                 cause = json.loads(error.body or "")["message"]
-            raise Unavailable(f"Kubernetes refused: {cause}.") from None
+            kind = Refused if error.status in (403, 404) else Unavailable
+            raise kind(f"Kubernetes refused: {cause}.") from None
         except (HTTPError, OSError):
             raise Unavailable(f"Kubernetes does not answer (tried {settings.host}).") from None
 

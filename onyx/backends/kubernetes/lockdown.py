@@ -10,12 +10,33 @@ from onyx.model import ContainerSpec, Unavailable
 
 ROLE = "onyx.role"
 """The label by which a NetworkPolicy selects sandboxes."""
+CACHE = "onyx.cache"
+"""The label of the pods that have to share a node, since only one can mount the package cache."""
+TOGETHER = {
+    "podAffinity": {
+        "requiredDuringSchedulingIgnoredDuringExecution": [
+            {
+                "labelSelector": {"matchLabels": {CACHE: "yes"}},
+                "topologyKey": "kubernetes.io/hostname",
+            }
+        ]
+    }
+}
 
 
 def pod_spec(
     spec: ContainerSpec, command: Sequence[str], settings: KubernetesSettings
 ) -> dict[str, Any]:
-    scratch = [(f"scratch-{n}", path, size) for n, (path, size) in enumerate(spec.tmpfs)]
+    sources: dict[str, dict[str, object]] = {
+        path: {"emptyDir": {"medium": "Memory", "sizeLimit": str(size)}}
+        for path, size in spec.tmpfs
+    }
+    sources |= {
+        each.target: {"persistentVolumeClaim": {"claimName": each.source}} for each in spec.mounts
+    }
+    read_only = {each.target for each in spec.mounts if not each.writable}
+    # A new volume is root's. Handing it over a second time would undo the modes in it.
+    takes_over = {"fsGroup": 1000, "fsGroupChangePolicy": "OnRootMismatch"}
     registry = settings.registry or "localhost"
     container = {
         "name": "sandbox",
@@ -28,7 +49,10 @@ def pod_spec(
         "stdinOnce": True,  # When the server hangs up, or is killed, the driver exits.
         # This file is on the node's disk and uncapped, so it goes where uid 1000 cannot follow.
         "terminationMessagePath": "/root/termination-log",
-        "volumeMounts": [{"name": name, "mountPath": path} for name, path, _ in scratch],
+        "volumeMounts": [
+            {"name": f"folder-{n}", "mountPath": path, "readOnly": path in read_only}
+            for n, path in enumerate(sources)
+        ],
         "resources": {
             "limits": {"cpu": f"{spec.cpus:g}", "memory": str(spec.memory)},
             "requests": {
@@ -44,15 +68,13 @@ def pod_spec(
     }
     return {
         "containers": [container],
-        "volumes": [
-            {"name": name, "emptyDir": {"medium": "Memory", "sizeLimit": str(size)}}
-            for name, _, size in scratch
-        ],
+        "volumes": [{"name": f"folder-{n}", **each} for n, each in enumerate(sources.values())],
         "securityContext": {
             "runAsNonRoot": True,
             "runAsUser": 1000,
             "runAsGroup": 1000,
             "seccompProfile": {"type": "RuntimeDefault"},
+            **(takes_over if any(each.writable for each in spec.mounts) else {}),
         },
         "hostname": "sandbox",
         "runtimeClassName": settings.runtime_class,
@@ -68,11 +90,9 @@ def pod_spec(
 
 def check_spec(spec: ContainerSpec) -> None:
     """Refuses what images.toml asks for and a pod cannot have."""
-    mounted = {mount.kind for mount in spec.mounts}
     wishes = {
         "grant": spec.root or spec.writable_root or spec.capabilities,
-        "mounts": "bind" in mounted,
-        "packages": "volume" in mounted,
+        "mounts": any(mount.kind == "bind" for mount in spec.mounts),
         "network": spec.network != "none",
     }
     if unmet := [key for key, wished in wishes.items() if wished]:

@@ -3,54 +3,30 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from websockets.asyncio.client import ClientConnection
-from websockets.exceptions import ConnectionClosed
-from websockets.protocol import State
 
-from onyx.backends import STDERR, STDOUT, Stream
 from onyx.backends.kubernetes.cluster import Cluster
+from onyx.backends.kubernetes.stream import PodStream
 from onyx.model import Unavailable
 
-_STDIN = b"\0"
-_FRAME = 1 << 18
 
+class Pod(PodStream):
+    def __init__(
+        self,
+        cluster: Cluster,
+        name: str,
+        socket: ClientConnection,
+        expires: float,
+        remove: Callable[[], None],
+    ) -> None:
+        super().__init__(socket)
+        self.name, self.expires = name, expires
+        self._cluster, self._remove = cluster, remove
 
-@dataclass(eq=False)
-class Pod:
-    _cluster: Cluster
-    name: str
-    _stream: ClientConnection
-    expires: float
-    _remove: Callable[[], None]
-    _discarded: bool = False
-
-    @property
-    def alive(self) -> bool:
-        return self._stream.state is State.OPEN and not self._discarded
-
-    async def send(self, data: bytes) -> None:
-        try:
-            for at in range(0, len(data), _FRAME):
-                await self._stream.send(_STDIN + data[at : at + _FRAME])
-        except ConnectionClosed as error:
-            raise ConnectionError(error) from error
-
-    async def receive(self, seconds: float | None) -> tuple[int, bytes] | None:
-        try:
-            await asyncio.sleep(0)  # A flood must not keep the event loop to itself.
-            async with asyncio.timeout(seconds):
-                frame = await self._stream.recv(decode=False)
-        except TimeoutError:
-            return None
-        except ConnectionClosed as error:
-            raise ConnectionError(error) from error
-        return (frame[0], frame[1:]) if frame and frame[0] in (STDOUT, STDERR) else None
-
-    async def attach(self, argv: Sequence[str]) -> Stream:
-        raise Unavailable("`functions` and `packages` work only on the Docker backend.")
+    async def attach(self, argv: Sequence[str]) -> PodStream:
+        return PodStream(await self._cluster.attach(self.name, argv))
 
     async def reachable(self) -> bool:
         with suppress(Unavailable):
@@ -68,8 +44,7 @@ class Pod:
         return False
 
     def discard(self) -> None:
-        self._discarded = True
-        self._stream.transport.abort()
+        super().discard()
         self._remove()
 
 

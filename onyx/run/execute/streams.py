@@ -50,10 +50,10 @@ class Overflow:
         """Where each stream is, or why it is not there."""
         saved, failures = [], {}
         for name, file in self._files.items():
-            file.check()
+            file.finish()
             part = "start" if name in self._incomplete else "whole"
             if file.path:
-                saved.append(f"The {part} of {name} is saved to {file.path}.")
+                saved.append(f"The {part} of {name} is saved to {file.where}.")
             else:
                 failures[file.failure] = f"Output that was cut is not saved ({file.failure})."
         if more := saved[_MOST_NAMED:]:

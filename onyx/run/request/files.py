@@ -55,9 +55,9 @@ def _content(name: str, given: object) -> bytes | Path | Mapping[str, str]:
         case bytearray() | memoryview():
             return bytes(given)
         case {"path": str(path), **rest} if not rest:
-            return {"path": _on_host(path)}
+            return {"path": as_bytes("path", path).decode()}
         case {"list": str(path), **rest} if not rest:
-            return {"list": _on_host(path)}
+            return {"list": as_bytes("path", path).decode()}
         case {"base64": str(text), **rest} if not rest:
             text = "".join(text.split())
             try:
@@ -65,11 +65,6 @@ def _content(name: str, given: object) -> bytes | Path | Mapping[str, str]:
             except ValueError:
                 raise ValueError(f"{name!r} in `files` is not valid base64.") from None
     raise ValueError(f"{_FORM}, and {name[:200]!r} has none of these.")
-
-
-def _on_host(path: str) -> str:
-    as_bytes("path", path)
-    return path.strip().strip('"') or "."  # Windows copies a path with quotes.
 
 
 def _place_for_copy(name: str) -> str:

@@ -26,7 +26,7 @@ adapter_for: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 def offered(settings: Settings) -> list[str]:
     """The tool's arguments that are switched on."""
     switches = {
-        "packages": settings.offers_packages,
+        "packages": settings.packages.enabled,
         "session": settings.sessions.most,
         "project": settings.files.project_roots,
         "functions": False,
@@ -34,8 +34,13 @@ def offered(settings: Settings) -> list[str]:
     return [each.name for each in fields(Request) if switches.get(each.name, True)]
 
 
-def parse_request(arguments: Mapping[str, object], settings: Settings) -> Request:
-    """Raises `BadRequest` for the first argument that is wrong, or is switched off."""
+def parse_request(
+    arguments: Mapping[str, object], settings: Settings, *, uploads: bool = False
+) -> Request:
+    """Raises `BadRequest` for the first argument that is wrong, or is switched off.
+
+    With `uploads`, the caller has files on this server.
+    """
     given = {k: v for k, v in arguments.items() if k not in _MAY_BE_EMPTY or v not in ("", [], ())}
     request = validated(Request, given, offered(settings))
     if request.session and not settings.sessions.most:
@@ -43,7 +48,7 @@ def parse_request(arguments: Mapping[str, object], settings: Settings) -> Reques
     if not settings.files.project_roots:
         if isinstance(request.project, str) and request.project.strip():
             raise _switched_off("`project`", _ROOTS)
-        if any(isinstance(each, Mapping) for each in (request.files or {}).values()):
+        if not uploads and any(isinstance(it, Mapping) for it in (request.files or {}).values()):
             raise _switched_off("A `path` or a `list` in `files`", _ROOTS)
     if request.cases and request.session:
         raise BadRequest("`cases` cannot go with `session`, since each case starts afresh.")

@@ -21,11 +21,11 @@ from onyx.run.resolve.supply import Supplier
 from onyx.util.background import in_thread
 from onyx.util.deadline import Deadline
 from onyx.util.words import short_list
-from onyx.workspace.host_files import find_host_files
-from onyx.workspace.listing import listings_of
+from onyx.workspace.hosted import HostedFiles
 from onyx.workspace.project import Project
 from onyx.workspace.roots import locate
 from onyx.workspace.snapshot import Snapshot
+from onyx.workspace.user_files import UserFiles
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Resolver:
         caller: str | None,
         earlier: Earlier,
         deadline: Deadline,
+        hosted: HostedFiles | None = None,
     ) -> Plan:
         """`language` is what the request names. Its session or project may pick another version."""
         snapshot, is_named = earlier.snapshot or Snapshot(), bool((request.version or "").strip())
@@ -47,7 +48,7 @@ class Resolver:
         language = _in_session(language, earlier, is_named=is_named)
         needs = needs_of(request, language, self.catalog, earlier.settled.needs_of(language))
         root = self._root(request, earlier)
-        given, warnings = await self._input(request, language)
+        given, warnings = await self._input(request, language, hosted)
         project = await _project(root, language, snapshot)
         await connect(self.supplier.backend, deadline)
 
@@ -65,6 +66,7 @@ class Resolver:
             language=await self.at_hand(choices[0], request.code, earlier),
             other_versions=tuple(each.variant for each in choices[1:]),
             caller=caller,
+            hosted=hosted,
             code=request.code,
             shell=bool(request.shell),
             args=tuple(request.args or ()),
@@ -115,20 +117,19 @@ class Resolver:
             raise BadRequest(f"This session began {start}. Use another session for this project.")
         return root
 
-    async def _input(self, request: Request, language: Language) -> tuple[Input, list[str]]:
+    async def _input(
+        self, request: Request, language: Language, hosted: HostedFiles | None
+    ) -> tuple[Input, list[str]]:
         """Its input with the files that it names by path, and warnings of what was withheld."""
         named, limits = request.files or {}, language.limits
         places = {name: each for name, each in named.items() if isinstance(each, Mapping)}
-        paths = {name: each["path"] for name, each in places.items() if "path" in each}
-        lists = {name: each["list"] for name, each in places.items() if "list" in each}
+        own = UserFiles(self.catalog.settings.files.project_roots, self.catalog.leftovers, hosted)
 
         def gather() -> tuple[Input, list[str]]:
-            roots, leftovers = self.catalog.settings.files.project_roots, self.catalog.leftovers
-            found = find_host_files(paths, roots, limits, leftovers)
-            listed = listings_of(lists, roots, leftovers)
-            files = found.files | listed.files | own_files(request, limits.input)
+            found = own.gather(places, limits)
+            files = found.files | own_files(request, limits.input)
             check_folders(files)
-            return Input(stdin_of(request), files), found.warnings + listed.warnings
+            return Input(stdin_of(request), files), found.warnings
 
         reads = not all(isinstance(each, bytes) for each in named.values())
         return await in_thread(gather) if reads else gather()

@@ -109,12 +109,11 @@ def check_permitted(packages: Mapping[str, str], language: Language, settings: S
     """Raises if one would have to be fetched, and the operator has ruled that out."""
     lacking = language.lacking(packages).items()
     fetched = [name for name, spec in lacking if spec != language.packages.get(name)]
-    if fetched and not settings.offers_packages:
+    if fetched and not settings.packages.enabled:
         specs = short_list([packages[name] for name in fetched])
         raise BadRequest(
             f"`packages` is switched off, and {language.name} does not come with {specs}. "
-            "The operator turns it on with `enabled` under [packages] in images.toml, on the "
-            "Docker backend."
+            "The operator turns it on with `enabled` under [packages] in images.toml."
         )
     for name in fetched:
         if not may_fetch(name, language, settings):
@@ -126,7 +125,7 @@ def check_permitted(packages: Mapping[str, str], language: Language, settings: S
 
 def may_fetch(name: str, language: Language, settings: Settings) -> bool:
     installer, allowed = language.installer, settings.packages.allow
-    if not (installer and settings.offers_packages):
+    if not (installer and settings.packages.enabled):
         return False
     return allowed is None or names.matches(installer, name, allowed)
 

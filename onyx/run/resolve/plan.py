@@ -12,6 +12,7 @@ from onyx.packages.cache import sandbox_with
 from onyx.packages.package_set import PackageSet
 from onyx.run.resolve.input import Case, Input
 from onyx.run.resolve.needs import Needs
+from onyx.workspace.hosted import HostedFiles
 from onyx.workspace.project import Project
 
 
@@ -21,6 +22,7 @@ class Plan:
     language: Language
     caller: str | None = None
     """Who is calling over HTTP. A local client has the server to itself."""
+    hosted: HostedFiles | None = None
     code: str = ""
     shell: bool = False
     args: tuple[str, ...] = ()
@@ -42,7 +44,7 @@ class Plan:
 
     @property
     def takes_packages(self) -> bool:
-        return bool(self.language.installer and self.settings.offers_packages)
+        return bool(self.language.installer and self.settings.packages.enabled)
 
     @cached_property
     def package_set(self) -> PackageSet:

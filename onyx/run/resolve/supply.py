@@ -62,7 +62,7 @@ class Supplier:
         language, settings, wanted = draft.language, draft.settings, draft.set_for(needs)
         check_permitted(needs.declared | dict(wanted.packages), language, settings)
         if any(order.is_unread for order in needs.orders) and (
-            settings.packages.allow is not None or not settings.offers_packages
+            settings.packages.allow is not None or not settings.packages.enabled
         ):
             raise BadRequest(
                 "The operator does not allow every package, and Onyx cannot tell which this "

@@ -79,11 +79,12 @@ def _no_input(path: PurePosixPath, ending: Ending) -> str | None:
         return None
     if resumed:
         return f"There is no {path}. What the session was given is in the working directory."
-    if not plan.settings.files.project_roots:
+    if not (plan.settings.files.project_roots or plan.hosted):
         return "The sandbox starts empty and cannot see the user's disk. Pass the file in `files`."
     name, source = (path.name, path.name) if path.suffix else ("data", ".")
     call = json.dumps({"files": {name: {"path": source}}}, ensure_ascii=False)
+    upload = f" They can upload it at <{plan.hosted.page}>." if plan.hosted else ""
     return (
         f"The sandbox starts empty. Pass the file in `files`: for the user's own, call again with "
-        f"{call}, and use the path {name!r}."
+        f"{call}, and use the path {name!r}.{upload}"
     )

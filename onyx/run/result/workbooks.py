@@ -62,8 +62,8 @@ def _next_call(files: Sequence[OutputFile], plan: Plan, language: str) -> str:
     roots, script = plan.settings.files.project_roots, _recalculate(paths)
     if plan.in_session and not any(each.startswith("/") for each in paths):
         return f"call again in this `session` with {call(script)}"
-    if all(any(map(Path(each.saved_to or "").is_relative_to, roots)) for each in files):
-        copies = {name_of(each.path): {"path": each.saved_to} for each in files}
+    if all(it.url or any(map(Path(it.saved_to or "").is_relative_to, roots)) for it in files):
+        copies = {name_of(each.path): {"path": each.url or each.saved_to} for each in files}
         return f"call again with {call(_recalculate(list(copies)), files=copies)}"
     if plan.settings.sessions.most:
         return f"save it in a `session`, and call again in that with {call(script)}"

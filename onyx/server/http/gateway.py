@@ -10,23 +10,33 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from onyx.api.service import Service
 from onyx.model import OnyxError
-from onyx.server.http import bodies, login
+from onyx.server.http import bodies, files, login
+from onyx.server.http.address import address_of
 from onyx.server.http.auth import Authenticator
 from onyx.server.http.metrics import metrics_of
 from onyx.server.tool import Call
 from onyx.util.log import log
 from onyx.util.units import show_size
+from onyx.workspace.hosted import HostedFiles
+from onyx.workspace.hosted.store import Store
 
 _ROOM_SECONDS = 20
 
 
 class Gateway:
     def __init__(
-        self, app: ASGIApp, service: Service, auth: Authenticator | None, largest_body: int
+        self,
+        app: ASGIApp,
+        service: Service,
+        auth: Authenticator | None,
+        largest_body: int,
+        store: Store | None,
     ) -> None:
         self._app, self._service, self._auth, self._largest = app, service, auth, largest_body
         settings = service.catalog.settings
         self._jwt = settings.http.jwt if auth else None
+        self._store, self._public_url = store, settings.http.public_url
+        self._files = store and files.routes(store, auth)
         self._budget = bodies.Budget(settings.http.in_flight)
         self._undeclared = min(settings.http.in_flight // 2, largest_body)
         self._room_seconds = min(_ROOM_SECONDS, (settings.limits.wait or math.inf) / 2)
@@ -47,12 +57,16 @@ class Gateway:
         if response := await self._own_route(request):
             return await response(scope, receive, send)
         caller = await self._auth.caller(request.headers) if self._auth else "anonymous"
-        if not caller:
+        routes = self._files if files.is_for_files(request) else None
+        if not (caller or (routes and files.is_open(request))):
             return await self._ask_for_credential(request)(scope, receive, send)
-        call = Call(caller)
+        call = Call(caller, self._files_of(caller, request))
         self._in_flight.add(call.ended)
         try:
-            await self._forward(call, request, receive, send)
+            if routes:
+                await routes({**scope, "onyx": call}, receive, send)
+            else:
+                await self._forward(call, request, receive, send)
         finally:
             self._in_flight.remove(call.ended)
             call.ended.set_result(None)
@@ -78,6 +92,12 @@ class Gateway:
         finally:
             released = call.input_released or call.ended
             released.add_done_callback(lambda _: self._budget.give_back(taken))
+
+    def _files_of(self, caller: str | None, request: Request) -> HostedFiles | None:
+        if not (self._store and caller):
+            return None
+        address = self._public_url or address_of(request)
+        return HostedFiles(self._store, self._store.of(caller), f"{address.rstrip('/')}/files")
 
     def _ask_for_credential(self, request: Request) -> Response:
         scheme = (self._auth and self._auth.scheme) or "Bearer"

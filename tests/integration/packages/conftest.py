@@ -5,18 +5,33 @@ from tests.support.index import Index
 MIRRORS = ("cargo_registry", "maven_repository", "go_proxy")
 
 
+def pytest_collection_modifyitems(config, items):
+    """On a cluster, the tests that look into the engine are left out."""
+    if config.getoption("mode") == ["kubernetes"]:
+        looks = {"engine", "volume"}.intersection
+        items[:] = [
+            it for it in items if it.path.parent.name != "packages" or not looks(it.fixturenames)
+        ]
+
+
 @pytest.fixture
-def start(volume, index, serve):
+def start(index, serve, request):
     """Starts a server that has a cache of its own, and the test's index for every registry."""
+    if request.config.getoption("mode") == ["kubernetes"]:
+        namespace = request.getfixturevalue("namespace")
+        volume, flags, cluster = namespace.new_cache(), ["--backend", "kubernetes"], namespace.env
+    else:
+        volume, flags, cluster = request.getfixturevalue("volume"), [], {}
 
     def start(config="", env=(), url=None):
         env = {
             "PIP_INDEX_URL": f"{index.url}/simple",
             "NPM_CONFIG_REGISTRY": index.url,
+            **cluster,
             **dict(env),
         }
         mirrors = "".join(f'{key} = "{url or index.url}"\n' for key in MIRRORS)
-        return serve(f'[packages]\nvolume = "{volume}"\n{mirrors}{config}', env=env)
+        return serve(f'[packages]\nvolume = "{volume}"\n{mirrors}{config}', env=env, flags=flags)
 
     return start
 

@@ -21,24 +21,7 @@ from tests.support.compose import TOKEN
 from tests.support.containers import HOLD, held, watch
 from tests.support.issuer import Issuer
 from tests.support.server import eventually, onyx
-from tests.support.web import Web, bearer, post, reply_of
-
-ONE, TWO = "secret-of-one", "secret-of-two"
-
-
-@pytest.fixture
-def start(tmp_path, put):
-    put({"tokens.toml": f'one = "{ONE}"\r\ntwo = "{TWO}"\r\n'})
-    servers = []
-
-    def start(config="", env=(), flags=()):
-        config = f'[http]\ntokens = "{tmp_path}/tokens.toml"\n{config}'
-        servers.append(Web(tmp_path / str(len(servers)), config, dict(env), flags))
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        server.close()
+from tests.support.web import ONE, TWO, bearer, post, reply_of
 
 
 def test_it_never_serves_without_authentication_unless_told_to(start):
