@@ -215,7 +215,7 @@ def test_links_and_files_expire(start):
     for each in Path(server.env["ONYX_STATE_DIR"]).glob("files/1/*/*"):
         os.utime(each, (time.time() - 1001,) * 2)
     assert (server.file("GET", "a").status_code, server.names()) == (404, [])
-    start(env={"ONYX_STATE_DIR": server.env["ONYX_STATE_DIR"]})
+    start("lifetime = 1000", {"ONYX_STATE_DIR": server.env["ONYX_STATE_DIR"]})
     eventually(lambda: b"1" not in stored(server).values())
 
 

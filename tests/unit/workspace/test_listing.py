@@ -6,7 +6,7 @@ import pytest
 
 from onyx.model import BadRequest
 from onyx.workspace import listing
-from onyx.workspace.listing import listings_of
+from onyx.workspace.user_files import UserFiles
 
 KEY = "-----BEGIN PRIVATE KEY-----\nabcdefghijklmnop\n"
 
@@ -14,7 +14,8 @@ KEY = "-----BEGIN PRIVATE KEY-----\nabcdefghijklmnop\n"
 @pytest.fixture
 def lines(catalog, tmp_path):
     def lines(folder=".", roots=("a",)):
-        found = listings_of({"all": folder}, [tmp_path / each for each in roots], catalog.leftovers)
+        own = UserFiles([tmp_path / each for each in roots], catalog.leftovers, None)
+        found = own.gather({"all": {"list": folder}}, catalog.settings.limits)
         header, *rest = found.files["all"].read().decode().splitlines()
         assert header == "modified\tbytes\tpath"
         assert found.warnings == [line for line in rest if "\t" not in line]
