@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test test-all test-unit test-engines test-windows test-official test-kubernetes test-tools
-.PHONY: conformance pull-images lint bench soak pins engine bundle
+.PHONY: conformance pull-images lint bench soak load pins engine bundle
 .NOTPARALLEL:
 
 demo: engine pull-images
@@ -56,6 +56,9 @@ soak: engine pull-images
 
 bundle: .venv/installed
 	@$(BIN)/python -m scripts.bundle
+
+load: engine pull-images
+	@$(BIN)/python -m scripts.team_load $(ARGS)
 
 pins:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

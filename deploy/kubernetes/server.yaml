@@ -45,10 +45,12 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/onyx}
+            - {name: secrets, mountPath: /etc/onyx-secrets, readOnly: true}
             - {name: tmp, mountPath: /tmp}
             - {name: state, mountPath: /var/lib/onyx}
       volumes:
         - {name: config, configMap: {name: onyx}}
+        - {name: secrets, secret: {secretName: onyx}}
         - {name: tmp, emptyDir: {sizeLimit: 8Gi}} # Packages pass through here.
         - {name: state, persistentVolumeClaim: {claimName: onyx-state}}
 ---

@@ -188,10 +188,11 @@ class Run(AbstractContextManager["Run"]):
         self._was_sent = True
         lease.plan.input.release()
         self._release_input()
-        output_dir, hosted = lease.plan.settings.files.output_dir, lease.plan.hosted
-        folder = folder_for(output_dir, hosted)
-        if session and output_dir:
+        output_dir = lease.plan.settings.files.output_dir
+        folder = OutputFolder(output_dir) if output_dir else None
+        if session:
             folder = session.folder = session.folder or folder
+        folder = folder_for(folder, lease.plan.hosted)
         self._streams.overflow.folder = folder
         outputs = Outputs(self.language.limits.disk, folder, self._shared.spool)
         if session:

@@ -129,7 +129,7 @@ def _weight(reply: Reply) -> int:
 
 
 def _save_whole(reply: Reply, folder: OutputFolder) -> str:
-    file = SavedFile(folder, "whole-result.json")
+    file = SavedFile(folder, "whole-result.json", is_spare=True)
     file.write(reply.model_dump_json(indent=1).encode())
     file.finish()
     if file.path:

@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from onyx.model import CaseStatus, Result, SessionState, Status
+from onyx.model import OutputFile as ResultFile
 from onyx.util.units import KIB, MIB, show_size, within
 from onyx.util.words import no_diff, short_list
 
@@ -14,6 +16,7 @@ _LISTED = 100
 _INLINE, _INLINE_IN_ALL = 8 * KIB, 32 * KIB
 _PICTURES, _PICTURE_BYTES = 20, 32 * MIB
 _DIFF_BYTES = 200 * KIB
+_LINK = re.compile(r"(?P<page>.+?/files)/(?P<folder>\d{8}-\d{6}-\w{8})/")
 SHOWN_WHOLE = re.compile(r".*\.(png|jpe?g)", re.IGNORECASE)
 
 
@@ -91,10 +94,7 @@ def reply_for(result: Result, saving: bool) -> Reply:
     ]
     warnings = list(result.warnings)
     if unlisted := result.files[_LISTED:]:
-        folders = {os.path.dirname(file.saved_to) for file in unlisted if file.saved_to}  # noqa: PTH120
-        saved = f" They are saved in {os.path.commonpath(list(folders))}." if folders else ""
-        saved = saved or " They are among the user's files." * any(each.url for each in unlisted)
-        warnings.append(f"{len(unlisted):,} more files are not listed.{saved}")
+        warnings.append(f"{len(unlisted):,} more files are not listed.{_where(unlisted)}")
     if names := short_list([each.path for each in result.pictures if each.path not in shown]):
         warnings.append(f"Too many or too large to show: {names}.")
     if diff != result.diff:
@@ -108,6 +108,13 @@ def reply_for(result: Result, saving: bool) -> Reply:
     pictures = {path: picture.content for path, picture in shown.items() if picture.kept}
     trimmed = {"files": files, "pictures": pictures, "diff": diff}
     return Reply.model_validate(vars(result) | trimmed | {"warnings": warnings})
+
+
+def _where(files: Sequence[ResultFile]) -> str:
+    if linked := next(filter(None, (_LINK.match(file.url or "") for file in files)), None):
+        return f" They are at <{linked['page']}>, under {linked['folder']}."
+    folders = {os.path.dirname(file.saved_to) for file in files if file.saved_to}  # noqa: PTH120
+    return f" They are saved in {os.path.commonpath(list(folders))}." if folders else ""
 
 
 def _fits(diff: str) -> bool:

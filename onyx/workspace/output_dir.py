@@ -27,13 +27,13 @@ class Where(NamedTuple):
     url: str | None = None
 
     def __str__(self) -> str:
-        return self.saved_to or f"<{self.url}>"
+        return f"<{self.url}>" if self.url else f"{self.saved_to}"
 
 
 class OutputFolder:
     """The folder of one run or one session. It is made when there is something to save."""
 
-    label = "the output directory"
+    label, gives_links = "the output directory", False
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -47,8 +47,14 @@ class OutputFolder:
             self._path = Path(tempfile.mkdtemp(prefix=stamp, dir=self._root))
         return create_in(self._path, name)
 
-    def make_room(self, size: int) -> None:
+    def recount(self) -> None:
+        """Finds out how much room it has, if that is limited. It belongs in a thread."""
+
+    def make_room(self, size: int, *, is_spare: bool) -> None:
         """Raises `OSError` if that many more bytes are not allowed."""
+
+    def remove(self, path: Path) -> None:
+        path.unlink()
 
     def where(self, path: Path) -> Where:
         """Raises `FileNotFoundError` if the file has been removed."""
@@ -59,8 +65,9 @@ class OutputFolder:
 class SavedFile:
     """A file on its way into the folder. A failure is noted, since its source has to be read on."""
 
-    def __init__(self, folder: OutputFolder, name: str) -> None:
-        self._folder, self._name = folder, name
+    def __init__(self, folder: OutputFolder, name: str, *, is_spare: bool = False) -> None:
+        """One that `is_spare` is not to take the room of what a program has made."""
+        self._folder, self._name, self._is_spare = folder, name, is_spare
         self.path: Path | None = None
         """Where it is, from its first write until any failure."""
         self.where = Where()
@@ -73,7 +80,7 @@ class SavedFile:
             return
         try:
             self.path = self.path or self._folder.create(self._name)
-            self._folder.make_room(len(data))
+            self._folder.make_room(len(data), is_spare=self._is_spare)
             with self.path.open("r+b") as file:
                 file.seek(self.size)
                 self.size += file.write(data)
@@ -93,7 +100,7 @@ class SavedFile:
         """Removes what there is of it, which also makes room for the next."""
         if self.path:
             with suppress(OSError):
-                self.path.unlink()
+                self._folder.remove(self.path)
         self.path, self.where, self.failure = None, Where(), self.failure or why
 
 

@@ -131,6 +131,8 @@ class Outputs:
                 if saved.path:
                     places[name] = saved.where
                     stored.setdefault(name, OnDisk(saved.path.read_bytes))
+                    if self.folder.gives_links and not saved.where.url:
+                        self._note("No room among the user's files, so no link", [name])
                 else:
                     self._note(f"Not saved in {self.folder.label} ({saved.failure})", [name])
         if self._spool and (rest := [name for name in files if name not in stored]):

@@ -30,6 +30,8 @@ async def save_files(
         for each in saved.values():
             each.finish()
 
+    if files:
+        await in_thread(folder.recount)
     for batch in batches(files):
         first = next(iter(batch))
         if batch[first].size <= BATCH_BYTES:

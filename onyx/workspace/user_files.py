@@ -9,7 +9,8 @@ from onyx.languages.leftovers import Leftovers
 from onyx.model import BadRequest, File
 from onyx.util.words import cause_of
 from onyx.workspace.host_files import HostFiles, as_it_is, check_room, find_host_files
-from onyx.workspace.hosted import HostedFiles, HostedFolder, LinkedFolder
+from onyx.workspace.hosted import HostedFiles
+from onyx.workspace.hosted.results import HostedFolder, LinkedFolder
 from onyx.workspace.listing import Lines, line_for, lines_under, listings_of
 from onyx.workspace.output_dir import OutputFolder
 
@@ -30,7 +31,11 @@ class UserFiles:
         lists = {name: each["list"] for name, each in places.items() if "list" in each}
         uploaded, rest = self._uploaded(paths, limits)
         on_host = {name: _as_meant(path) for name, path in rest.items()}
-        found = find_host_files(on_host, self.roots, limits, self.leftovers)
+        try:
+            found = find_host_files(on_host, self.roots, limits, self.leftovers)
+        except BadRequest as error:
+            advice = f" The user can upload files at <{self.hosted.page}>." if self.hosted else ""
+            raise BadRequest(f"{error}{advice}") from None
         listed = listings_of(lists, self._lines)
         return HostFiles(uploaded | found.files | listed.files, found.warnings + listed.warnings)
 
@@ -65,11 +70,11 @@ class UserFiles:
         return lines, ""
 
 
-def folder_for(output_dir: Path | None, hosted: HostedFiles | None) -> OutputFolder | None:
-    """Where a run's files are saved, if anywhere."""
+def folder_for(on_host: OutputFolder | None, hosted: HostedFiles | None) -> OutputFolder | None:
+    """Where a run's files are saved, if anywhere. `on_host` is in the output directory."""
     if hosted:
-        return LinkedFolder(output_dir, hosted) if output_dir else HostedFolder(hosted)
-    return OutputFolder(output_dir) if output_dir else None
+        return LinkedFolder(on_host, hosted) if on_host else HostedFolder(hosted)
+    return on_host
 
 
 def _as_meant(path: str) -> str:

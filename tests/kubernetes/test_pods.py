@@ -63,6 +63,7 @@ print([line.split()[1] for line in open("/proc/mounts") if line[0] == "/" and os
 """  # noqa: E501
     assert server.run("python", code).stdout == "1000 0 1 2\n1 False\n[]\n"
     eventually(lambda: name(first) not in map(name, namespace.pods(server)))
+    assert server.run("python", "git init -q && git status", shell=True).status == "ok"
 
 
 def test_replicas_leave_each_other_alone_and_a_dead_ones_pods_end(start, namespace):

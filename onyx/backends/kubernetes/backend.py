@@ -43,6 +43,7 @@ class KubernetesBackend:
         self._removals, self._tasks = BackgroundTasks(), BackgroundTasks()
         self._claims: dict[str, list[str]] = {}
         """The access modes of those that are known to be there."""
+        self._taken_over, self._taking_over = set[str](), asyncio.Lock()
         self.process_cap: int | None = None
 
     async def connect(self) -> Capacity:
@@ -87,7 +88,18 @@ class KubernetesBackend:
                 raise Unavailable(
                     f"Packages need the claims and the role that deploy/kubernetes has. {error}"
                 ) from None
-        return mount.source in self._claims
+            return False
+        if not mount.writable:
+            await self._take_over(mount)
+        return True
+
+    async def _take_over(self, mount: Mount) -> None:
+        """Has a writer mount it first, since a volume that is in use cannot change hands."""
+        async with self._taking_over:
+            if mount.source not in self._taken_over:
+                writer = replace(self._probe, mounts=(mount._replace(writable=True),))
+                (await self._start(writer, proof.COMMAND, "sandbox")).discard()
+                self._taken_over.add(mount.source)
 
     async def _start(self, spec: ContainerSpec, command: Sequence[str], role: str) -> Pod:
         name = f"onyx-{uuid.uuid4().hex[:16]}"

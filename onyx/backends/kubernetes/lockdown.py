@@ -37,6 +37,9 @@ def pod_spec(
     read_only = {each.target for each in spec.mounts if not each.writable}
     # A new volume is root's. Handing it over a second time would undo the modes in it.
     takes_over = {"fsGroup": 1000, "fsGroupChangePolicy": "OnRootMismatch"}
+    # The workspace is root's here, and git would refuse a repository in it.
+    trust = {"COUNT": "1", "KEY_0": "safe.directory", "VALUE_0": spec.workdir}
+    env = {f"GIT_CONFIG_{name}": value for name, value in trust.items()} | dict(spec.env)
     registry = settings.registry or "localhost"
     container = {
         "name": "sandbox",
@@ -44,7 +47,7 @@ def pod_spec(
         "imagePullPolicy": "IfNotPresent" if settings.registry else "Never",
         "command": [_literal(word) for word in command],
         "workingDir": spec.workdir,
-        "env": [{"name": name, "value": _literal(value)} for name, value in spec.env],
+        "env": [{"name": name, "value": _literal(value)} for name, value in env.items()],
         "stdin": True,
         "stdinOnce": True,  # When the server hangs up, or is killed, the driver exits.
         # This file is on the node's disk and uncapped, so it goes where uid 1000 cannot follow.

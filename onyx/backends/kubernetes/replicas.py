@@ -44,6 +44,7 @@ def _shared_volume(pod: dict[str, Any], folder: Path) -> list[object]:
     holding = [each for each in mounts if folder.is_relative_to(each["mountPath"])]
     if not holding:
         return []
-    name = max(holding, key=lambda each: len(each["mountPath"]))["name"]
-    [volume] = [each for each in pod["spec"]["volumes"] if each["name"] == name]
-    return [volume[kind] for kind in _SHARED_KINDS if kind in volume]
+    mount = max(holding, key=lambda each: len(each["mountPath"]))
+    [volume] = [each for each in pod["spec"]["volumes"] if each["name"] == mount["name"]]
+    kinds = () if "subPathExpr" in mount else _SHARED_KINDS
+    return [(volume[kind], mount.get("subPath")) for kind in kinds if kind in volume]

@@ -42,7 +42,7 @@ class Overflow:
             self._incomplete.add(name)
         if data := data[: self._room]:
             case, slash, stream = name.rpartition("/")
-            file = SavedFile(self.folder, f"{case}{slash}whole-{stream}.txt")
+            file = SavedFile(self.folder, f"{case}{slash}whole-{stream}.txt", is_spare=True)
             self._files.setdefault(name, file).write(data)
             self._room -= len(data)
 

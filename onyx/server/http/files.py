@@ -24,7 +24,7 @@ from onyx.util.units import KIB
 from onyx.util.words import cause_of
 from onyx.workspace.hosted import HostedFiles
 from onyx.workspace.hosted.links import entry_for
-from onyx.workspace.hosted.store import Entry, OverQuota, Store
+from onyx.workspace.hosted.store import Draft, Entry, OverQuota, Store
 
 _BLOCK = 256 * KIB
 _TIDY_SECONDS = 600
@@ -103,7 +103,9 @@ class _Routes:
             return await in_thread(_download, entry) or PlainTextResponse(refusal, 403)
         entry = await in_thread(files.folder.find, name)
         if request.method == "PUT":
-            stored = await _upload(request, files, name, entry)
+            if request.headers.get("content-type", "").startswith("multipart/form-data"):
+                return PlainTextResponse("Send the file itself as the body, as curl -T does.", 415)
+            stored = await _upload(request, files, name)
             return JSONResponse(_about(files, stored), 200 if entry else 201)
         if entry and request.method == "DELETE":
             await in_thread(files.folder.delete, name)
@@ -151,15 +153,14 @@ def _listing(files: HostedFiles) -> Response:
     return JSONResponse({"files": listed, "quota": files.store.settings.quota})
 
 
-async def _upload(request: Request, files: HostedFiles, name: str, old: Entry | None) -> Entry:
+async def _upload(request: Request, files: HostedFiles, name: str) -> Entry:
     """Stores the body whole or not at all. The old file stays until then."""
-    folder = files.folder
-    await in_thread(folder.check_room, int(request.headers.get("content-length", 0)), old)
-    draft = await in_thread(folder.draft, old)
+    declared = int(request.headers.get("content-length", 0))
+    draft = await in_thread(Draft, files.folder, name, declared)
     try:
         async for part in request.stream():
             await in_thread(draft.write, part)
-        return await in_thread(draft.commit, name)
+        return await in_thread(draft.commit)
     finally:
         draft.discard()
 

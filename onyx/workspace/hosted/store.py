@@ -4,7 +4,6 @@ docs/hosting.md has its layout, which is a stored format. A name is only ever te
 is called by its name's digest. Every method reads the disk, and may raise `OSError`.
 """
 
-import errno
 import hashlib
 import os
 import secrets
@@ -25,8 +24,9 @@ from onyx.util.units import show_size
 FORMAT = 1
 MOST_FILES = 10_000
 _KEY_BYTES = 32
-_ABANDONED_SECONDS = 600  # An upload that stalls is dropped long before.
-_RECOUNT_SECONDS = 1  # Another replica may have written meanwhile.
+_RECOUNT_SECONDS = 1
+# An upload that stalls is dropped before either, so such a part was left by a server that died.
+_COUNTED_SECONDS, _ABANDONED_SECONDS = 40, 600
 
 
 class Entry(NamedTuple):
@@ -44,15 +44,17 @@ class Store:
         self._folders: dict[str, CallerFolder] = {}
 
     def of(self, caller: str) -> "CallerFolder":
-        name = _digest(caller)
-        return self._folders.setdefault(name, self.called(name))
+        return self._remembered(_digest(caller))
 
     def called(self, name: str) -> "CallerFolder":
         return self._folders.get(name) or CallerFolder(self.root / name, self.settings)
 
     def tidy(self) -> None:
         for folder in filter(Path.is_dir, self.root.iterdir()):
-            self.called(folder.name).tidy()
+            self._remembered(folder.name).recount()
+
+    def _remembered(self, name: str) -> "CallerFolder":
+        return self._folders.setdefault(name, self.called(name))
 
     def _signing_key(self) -> bytes:
         """It is made once, and kept with the files so that every server of theirs has it."""
@@ -66,9 +68,11 @@ class Store:
 
 
 class CallerFolder:
+    """It keeps a running count for the quota, since looking at every file can take long."""
+
     def __init__(self, path: Path, settings: HttpSettings) -> None:
         self.path, self._settings = path, settings
-        self._counting = threading.RLock()
+        self._counting, self._recounting = threading.Lock(), threading.Lock()
         self._bytes = self._files = 0
         self._counted_at = -float("inf")
 
@@ -91,41 +95,47 @@ class CallerFolder:
 
     def create(self, name: str) -> Path:
         """Makes a new, empty file. Raises `FileExistsError` if the name is taken."""
-        self.make_room(0, files=1)
+        self.check_room(0, files=1)
         self.label(name)
         (path := self.place_of(name)).touch(0o600, exist_ok=False)
+        self.count(0, files=1)
         return path
 
     def delete(self, name: str) -> None:
-        (path := self.place_of(name)).unlink(missing_ok=True)
+        self.remove(path := self.place_of(name))
         path.with_suffix(".name").unlink(missing_ok=True)
 
-    def draft(self, replacing: Entry | None) -> "Draft":
-        self.make_room(0, files=1, replacing=replacing)
-        return Draft(self, replacing)
+    def remove(self, path: Path) -> None:
+        with suppress(FileNotFoundError):
+            size = path.stat().st_size
+            path.unlink()
+            self.count(-size, files=-1)
 
-    def make_room(self, size: int, files: int = 0, replacing: Entry | None = None) -> None:
-        """Counts what is about to be written against the quota, or raises if it does not fit."""
+    def count(self, size: int, files: int = 0) -> None:
         with self._counting:
-            self.check_room(size, replacing, files)
             self._bytes, self._files = self._bytes + size, self._files + files
 
-    def check_room(self, size: int, replacing: Entry | None, files: int = 0) -> None:
-        most_bytes = self._settings.quota + (replacing.size if replacing else 0)
-        most_files = MOST_FILES + bool(replacing)
-        with self._counting:
-            is_full = self._bytes + size > most_bytes or self._files + files > most_files
-            if is_full or time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
-                sizes = self.tidy()
-                self._bytes, self._files = sum(sizes), len(sizes)
-                self._counted_at = time.monotonic()
-            if self._bytes + size > most_bytes:
-                raise _over_quota(f"your files would be over {show_size(self._settings.quota)}")
-            if files and self._files + files > most_files:
-                raise _over_quota(f"you would have more than {MOST_FILES:,} files")
+    def check_room(self, size: int, files: int = 0) -> None:
+        """Raises unless the quota has room for that much more."""
+        if size > self._settings.quota:
+            raise OverQuota(f"it is over your whole quota of {show_size(self._settings.quota)}")
+        if self._bytes + size > self._settings.quota:
+            raise OverQuota(
+                f"your files would be over {show_size(self._settings.quota)}; delete some"
+            )
+        if files > 0 and self._files + files > MOST_FILES:
+            raise OverQuota(f"you would have more than {MOST_FILES:,} files; delete some")
 
-    def tidy(self) -> list[int]:
-        """Removes what has expired or was left by a crash, and gives the sizes of the rest."""
+    def recount(self) -> None:
+        """Removes what has expired, and takes in what other replicas have done. It may be slow."""
+        with self._recounting:
+            if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
+                size, files, sizes = self._bytes, self._files, self._tidy()
+                self.count(sum(sizes) - size, len(sizes) - files)
+                self._counted_at = time.monotonic()
+
+    def _tidy(self) -> list[int]:
+        """Gives the sizes of the files that count."""
         sizes = []
         for path in self.path.glob("*"):
             with suppress(FileNotFoundError):
@@ -133,7 +143,7 @@ class CallerFolder:
                 longest = _ABANDONED_SECONDS if path.suffix else self._settings.lifetime
                 if _age(status) > longest and not (is_label and path.with_suffix("").exists()):
                     path.unlink()
-                elif not is_label:
+                elif not (is_label or (path.suffix and _age(status) > _COUNTED_SECONDS)):
                     sizes.append(status.st_size)
         return sizes
 
@@ -147,36 +157,45 @@ class CallerFolder:
 
 
 class Draft:
-    """An upload on its way, which no caller sees until it is committed."""
+    """An upload on its way, which no caller sees until it is committed.
 
-    def __init__(self, folder: CallerFolder, replacing: Entry | None) -> None:
-        self._folder, self._replacing = folder, replacing
+    The file that it will replace does not count against it.
+    """
+
+    def __init__(self, folder: CallerFolder, name: str, declared: int) -> None:
+        self._folder, self._name = folder, normalize("NFC", name)
+        folder.recount()
+        self._check_room(declared, files=1)
         folder.path.mkdir(mode=0o700, exist_ok=True)
         self._path = _new_part(folder.path)
+        folder.count(0, files=1)
 
     def write(self, data: bytes) -> None:
-        self._folder.make_room(len(data), replacing=self._replacing)
+        self._folder.recount()
+        self._check_room(len(data))
         with self._path.open("r+b") as file:
             file.seek(0, os.SEEK_END)
-            file.write(data)
+            self._folder.count(file.write(data))
 
-    def commit(self, name: str) -> Entry:
+    def commit(self) -> Entry:
         _sync(self._path)
-        self._folder.label(name)
-        status = self._path.stat()
-        path = self._path.replace(self._folder.place_of(name))
-        return Entry(status.st_mtime_ns, status.st_size, normalize("NFC", name), path)
+        self._folder.label(self._name)
+        status, old = self._path.stat(), self._folder.find(self._name)
+        path = self._path.replace(self._folder.place_of(self._name))
+        if old:
+            self._folder.count(-old.size, files=-1)
+        return Entry(status.st_mtime_ns, status.st_size, self._name, path)
 
     def discard(self) -> None:
-        self._path.unlink(missing_ok=True)
+        self._folder.remove(self._path)
+
+    def _check_room(self, size: int, files: int = 0) -> None:
+        old = self._folder.find(self._name)
+        self._folder.check_room(size - (old.size if old else 0), files - bool(old))
 
 
 class OverQuota(OSError):
     """The caller's own limit is reached, as opposed to the disk's."""
-
-
-def _over_quota(why: str) -> OverQuota:
-    return OverQuota(errno.ENOSPC, f"{why}, so delete some first")
 
 
 def _digest(text: str) -> str:

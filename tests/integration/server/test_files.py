@@ -125,6 +125,7 @@ def test_what_could_be_a_path_or_a_header_is_refused(web):
             name
         )
     assert send_as_typed(web, "POST", "/files/a") == send_as_typed(web, "PUT", "/files") == 405
+    assert web.file("PUT", "form", files={"file": b"1"}).status_code == 415
     assert stored(web) == before
 
 
@@ -234,7 +235,7 @@ def test_the_quota_holds_uploads_and_results_of_each_caller(start):
     server, large = start('quota = "4MiB"'), bytes(3 * MIB)
     for body in bytes(50 * MIB), iter([large] * 5):
         refusal = server.file("PUT", "a", data=body)
-        assert (refusal.status_code, "over 4 MiB" in refusal.text, stored(server)) == (
+        assert (refusal.status_code, " 4 MiB" in refusal.text, stored(server)) == (
             413,
             True,
             {},
@@ -248,6 +249,24 @@ def test_the_quota_holds_uploads_and_results_of_each_caller(start):
     assert "would be over 4 MiB" in reply.text
     server.file("DELETE", "a")
     assert server.file("PUT", "b", data=large).status_code == 201
+
+
+def test_long_output_leaves_the_room_to_what_a_run_makes(start):
+    server = start('quota = "4MiB"')
+    reply = server.run(ONE, "bash", "yes | head -c 4190000; head -c 3M /dev/zero >report.pdf")
+    assert len(fetch(reply.files[0]["url"]).content) == 3 * MIB
+    assert (len(stored(server)), "half of the quota" in reply.text) == (2, True)
+
+
+def test_every_result_can_be_found_and_downloaded(web):
+    reply = web.run(
+        ONE, "python", "for name in '\\n', '_', *range(150): open(f'{name}'.ljust(255, 'y'), 'w')"
+    )
+    [folder] = re.findall(
+        f"52 more files are not listed. They are at <{web.url}/files>, under (.*)\\.", reply.text
+    )
+    names = [each for each in web.names() if each.startswith(folder)]
+    assert [web.file("DELETE", each).status_code for each in names] == [204] * 152
 
 
 def test_a_full_disk_is_named_and_leaves_nothing(start, small_disk):
@@ -280,6 +299,9 @@ def test_the_hosts_folders_work_beside_a_callers_own(start, put, tmp_path):
     [file] = reply.files
     assert Path(file["saved_to"]).read_text() == fetch(file["url"]).text == "shared own"
     assert reply.stdout == "path\nown.txt\nshared.txt\n"
+    assert (
+        f"<{server.url}/files>" in server.run(ONE, "bash", "true", files={"a": {"path": "no"}}).text
+    )
 
 
 @pytest.mark.parametrize(

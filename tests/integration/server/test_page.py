@@ -61,7 +61,7 @@ def test_a_person_uploads_sees_downloads_and_deletes(start, browser, put, tmp_pa
     browser.execute_script(DROP, odd, "dropped")
     eventually(lambda: text_of(browser, "td a") == [odd, "sales.xlsx"])
     browser.execute_script(DROP, "large", "x" * 2000)
-    eventually(lambda: "over 1 KiB" in str(text_of(browser, ".failure")))
+    eventually(lambda: "quota of 1 KiB" in str(text_of(browser, ".failure")))
     eventually(lambda: len(text_of(browser, "#messages p")) == 1)
 
     browser.find_element(By.LINK_TEXT, "sales.xlsx").click()

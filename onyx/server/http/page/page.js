@@ -44,9 +44,22 @@ function showSize(bytes) {
 
 const showTime = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
 
+const linkTo = ({ name, url }) => pathOf(name) + new URL(url).search;
+
+/** Its link may have expired while the page was open. */
+function download(event, name) {
+  event.preventDefault();
+  attempt(`Downloading ${name}`, async () => {
+    await refresh();
+    const file = files.find((each) => each.name === name);
+    if (!file) throw new Error('It is no longer there.');
+    location.assign(linkTo(file));
+  });
+}
+
 function rowFor({ name, size, modified, expires, url }) {
   const row = make('tr');
-  const link = make('a', { textContent: name, href: pathOf(name) + new URL(url).search });
+  const link = make('a', { textContent: name, href: linkTo({ name, url }), onclick: (event) => download(event, name) });
   const button = make('button', { textContent: 'Delete', onclick: () => confirm(`Delete ${name}?`) && remove([name]) });
   for (const cell of [link, showSize(size), showTime(modified), showTime(expires), button]) row.insertCell().append(cell);
   return row;
