@@ -6,11 +6,14 @@ MIRRORS = ("cargo_registry", "maven_repository", "go_proxy")
 
 
 def pytest_collection_modifyitems(config, items):
-    """On a cluster, the tests that look into the engine are left out."""
+    """On a cluster, the tests that look into the engine or need further images are left out."""
     if config.getoption("mode") == ["kubernetes"]:
         looks = {"engine", "volume"}.intersection
         items[:] = [
-            it for it in items if it.path.parent.name != "packages" or not looks(it.fixturenames)
+            it
+            for it in items
+            if it.path.parent.name != "packages"
+            or not (looks(it.fixturenames) or it.get_closest_marker("slow"))
         ]
 
 
@@ -31,7 +34,10 @@ def start(index, serve, request):
             **dict(env),
         }
         mirrors = "".join(f'{key} = "{url or index.url}"\n' for key in MIRRORS)
-        return serve(f'[packages]\nvolume = "{volume}"\n{mirrors}{config}', env=env, flags=flags)
+        server = serve(f'[packages]\nvolume = "{volume}"\n{mirrors}{config}', env=env, flags=flags)
+        if cluster:
+            server.containers = lambda: namespace.pods(server)
+        return server
 
     return start
 

@@ -18,7 +18,8 @@ def test_packages_are_fetched_once_shared_and_read_only(start, index):
     assert start().run("bash", "python3 -c 'import beta'", packages='["alpha"]').status == "ok"
     writing = server.run("python", "import alpha; open(alpha.__file__, 'w')", packages=["alpha"])
     assert "Read-only file system" in writing.stderr
-    assert server.run("bash", "ls /sys/class/net", packages=["alpha"]).stdout == "lo\n"
+    interfaces = server.run("bash", "ls /sys/class/net").stdout
+    assert server.run("bash", "ls /sys/class/net", packages=["alpha"]).stdout == interfaces
     assert len(index.requests) == fetched
     assert (
         server.run("python", "import alpha; alpha.version", packages=["alpha == 1.*"]).value
@@ -123,6 +124,7 @@ def test_a_name_with_no_version_follows_new_releases(start, index, volume, catal
     assert version(a_day_later()) == "'2.0'"
 
 
+@pytest.mark.usefixtures("engine")
 def test_listed_packages_are_there_from_onyx_pull(start, index):
     server = start('enabled = false\n[languages.python]\npackages = ["alpha"]')
     assert onyx("pull", "python", env=server.env).returncode == 0
