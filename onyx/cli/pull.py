@@ -88,7 +88,8 @@ async def _pull_all(
         try:
             async with same_image[image.base], slots:
                 await in_thread(_make_image, engine, image, maker, bars)
-            if language and language.packages:
+            # A cluster has its own cache, and does not have the image yet.
+            if language and language.packages and catalog.settings.engine.backend == "docker":
                 _print(bars, f"{image.label}: Fetching {', '.join(language.packages)}")
                 async with Service(catalog) as service:
                     await service.fetch_listed_packages(language)

@@ -13,7 +13,7 @@ def pytest_collection_modifyitems(config, items):
             it
             for it in items
             if it.path.parent.name != "packages"
-            or not (looks(it.fixturenames) or it.get_closest_marker("slow"))
+            or not (looks(it.fixturenames) or "[20]" in it.name)
         ]
 
 
