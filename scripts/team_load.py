@@ -26,7 +26,7 @@ import psutil
 from scripts.bench import header, row
 
 _REVERSE = "open('out.bin', 'wb').write(open('in.bin', 'rb').read()[::-1])"
-_ADD_TO_SESSION = "import os; open('{name}', 'w').close(); print(*sorted(os.listdir()))"
+_ADD_TO_SESSION = "import glob; open('{name}', 'w').close(); print(*sorted(glob.glob('caller*')))"
 _MOST_GROWTH_MB = 10
 
 
@@ -86,7 +86,7 @@ class Caller:
             )
             self._in_session.append(name)
             self._links[ran["files"][0]["url"]] = hashlib.sha256().digest()
-            self._expect(ran["stdout"].replace("main.py", "").split(), self._in_session)
+            self._expect(ran["stdout"].split(), self._in_session)
             self._expect((await self._send("", "GET", f"/files/{other}-0000")).status_code, 404)
 
     async def check(self) -> int:
@@ -123,11 +123,11 @@ class Caller:
                     self._times[step].append(time.monotonic() - began)
                     return answer
             await asyncio.sleep(1)
-        raise SystemExit("The server did not come back.")
+        raise RuntimeError("The server did not come back.")
 
     def _expect(self, seen: object, wanted: object) -> None:
         if seen != wanted:
-            raise SystemExit(f"{self._name} got {seen!r} instead of {wanted!r}")
+            raise RuntimeError(f"{self._name} got {seen!r} instead of {wanted!r}")
 
 
 async def watch(server: Server, seconds: float) -> None:
@@ -143,7 +143,7 @@ async def watch(server: Server, seconds: float) -> None:
         f"{max(samples):.0f}. The server used {server.cpu_seconds() / seconds:.2f} of a core."
     )
     if medians[-1] - medians[2] > _MOST_GROWTH_MB:
-        raise SystemExit("The server's memory is growing.")
+        raise RuntimeError("The server's memory is growing.")
 
 
 async def main(options: argparse.Namespace, folder: Path) -> None:
