@@ -1,5 +1,6 @@
 """Tunes memory management for a server that starts quickly and lives long."""
 
+import asyncio
 import ctypes
 import gc
 import platform
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from onyx.util.units import MIB
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+_TRIM_SECONDS = 10
 
 
 def limit_freed_memory() -> None:
@@ -21,6 +23,16 @@ def limit_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for option, value in (_ARENA_MAX, 1), (_MMAP_THRESHOLD, MIB), (_TRIM_THRESHOLD, MIB):
             ctypes.CDLL(None).mallopt(option, value)
+
+
+async def keep_trimming() -> None:
+    """Has glibc give back the free pages inside its heap. By itself it only shortens the end.
+
+    Under a steady load of files, the buffers of transfers leave ever more holes there.
+    """
+    while platform.libc_ver()[0] == "glibc":
+        await asyncio.sleep(_TRIM_SECONDS)
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

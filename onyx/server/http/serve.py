@@ -9,11 +9,13 @@ import uvicorn
 from onyx.api.service import Service
 from onyx.config.schema import HttpSettings
 from onyx.model import ConfigError
+from onyx.server.allocator import keep_trimming
 from onyx.server.http.auth import Authenticator
 from onyx.server.http.files import keep_tidy
 from onyx.server.http.gateway import Gateway
 from onyx.server.signals import until_signalled
 from onyx.server.tool import make_server
+from onyx.util.background import BackgroundTasks
 from onyx.util.log import log
 from onyx.util.units import MIB
 from onyx.workspace.hosted.store import Store
@@ -72,10 +74,12 @@ async def serve_http(service: Service, address: str, no_auth: bool, text_only: b
     web = _Uvicorn(config)
     serving = asyncio.create_task(web.serve([listener]))
     log.info("listening", port=listener.getsockname()[1], authenticated=bool(auth))
-    tidying = store and asyncio.create_task(keep_tidy(store))
+    upkeep = BackgroundTasks()
+    upkeep.start(keep_trimming())
+    if store:
+        upkeep.start(keep_tidy(store))
     await until_signalled(serving)
-    if tidying:
-        tidying.cancel()
+    await upkeep.cancel()
     await gateway.drain(settings.drain)
     web.should_exit = True
     await serving
