@@ -45,7 +45,7 @@ from onyx.workspace.spool import Spool
 _LOGGED = ("status", "exit_code", "compile_ms", "run_ms", "cpu_ms", "peak_memory_bytes")
 
 
-def backend_for(catalog: Catalog) -> Backend:
+def backend_for(catalog: Catalog, make_room: Callable[[], bool] = lambda: False) -> Backend:
     match catalog.settings.engine.backend:
         case BackendName.DOCKER:
             return DockerBackend(catalog.settings.engine, catalog.route_for_extras)
@@ -53,7 +53,7 @@ def backend_for(catalog: Catalog) -> Backend:
             with needs_extra("kubernetes"):
                 from onyx.backends.kubernetes.backend import KubernetesBackend
             probe = catalog.find(catalog.usual).plain_sandbox(memory=2 * GIB)
-            return KubernetesBackend(catalog.settings, probe.container)
+            return KubernetesBackend(catalog.settings, probe.container, make_room)
 
 
 class Service:
@@ -65,12 +65,12 @@ class Service:
         self.scheduler = Scheduler(settings)
         self.observers: list[Callable[[str, str, float], None]] = []
         """Each is told every run's language, status and seconds."""
-        self._backend = backend_for(catalog)
+        self._store = Store(settings.sessions, is_private=is_library)
+        sessions = Sessions(settings.sessions, settings.engine.queue, self._store)
+        self._backend = backend_for(catalog, sessions.end_longest_idle)
         self._packages = PackageCache(self._backend, settings.packages)
         self._pool = Pool(self._backend, settings.pool, self.scheduler.quiet)
         self._supplier = Supplier(self._backend, self._packages, self._pool)
-        self._store = Store(settings.sessions, is_private=is_library)
-        sessions = Sessions(settings.sessions, settings.engine.queue, self._store)
         self.shared = Shared(
             sessions,
             Resolver(catalog, self._supplier),

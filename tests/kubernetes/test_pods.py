@@ -118,6 +118,28 @@ def test_a_cluster_that_does_not_cut_the_network_is_refused(start, namespace):
     assert "could reach another pod" in reply.text
 
 
+@pytest.mark.parametrize("full", ["quota", "nodes"])
+def test_idle_sessions_give_way_in_a_full_cluster(start, namespace, full):
+    """Three pods fit in the quota, or on each node."""
+    nodes = json.loads(kubectl("get", "nodes", "-ojson"))["items"]
+    cpus = int(nodes[0]["status"]["capacity"]["cpu"]) * (0.28 if full == "nodes" else 0.2)
+    server = start(f"[pool]\nsize = 0\n[limits]\ncpus = {cpus}\n[kubernetes]\ncpu_request = {cpus}")
+    if full == "quota":
+        spec = {"hard": {"pods": "3"}, "scopes": ["Terminating"]}
+        apply("ResourceQuota", {"name": "small", "namespace": namespace.name}, spec)
+    try:
+        for number in range(3 * len(nodes) + 1):
+            assert not server.run(
+                "python", "x = open('a', 'w').write('b')", session=f"s{number}"
+            ).error
+        assert server.run("python", "x", session=f"s{number}").value == "1"
+        first = server.run("python", "open('a').read(), 'x' in globals()", session="s0")
+    finally:
+        kubectl("-n", namespace.name, "delete", "quota", "small", "--ignore-not-found")
+    assert first.value == "('b', False)"
+    assert "the cluster was full" in first.warnings[0]
+
+
 def test_the_process_probe_tells_a_cap_from_none(namespace, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", namespace.env["KUBECONFIG"])
     catalog = Catalog(flags={"engine": {"backend": "kubernetes"}})

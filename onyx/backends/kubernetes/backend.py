@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from onyx.backends import Capacity
-from onyx.backends.kubernetes import proof, replicas
+from onyx.backends.kubernetes import proof, replicas, starting
 from onyx.backends.kubernetes.cluster import Cluster, Refused
 from onyx.backends.kubernetes.lockdown import CACHE, ROLE, TOGETHER, check_spec, pod_spec
 from onyx.backends.kubernetes.pod import Pod
@@ -26,16 +26,16 @@ from onyx.util.log import log
 
 # A cluster's size says nothing of this replica's share. `concurrency` under [engine] does.
 _CAPACITY = Capacity(cpus=8, memory=math.inf)
-_START_PATIENCE = 40
 _SWEEP_SECONDS = 60
-_HOPELESS = ("ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff", "InvalidImageName")
 
 
 class KubernetesBackend:
-    def __init__(self, settings: Settings, probe: ContainerSpec) -> None:
+    def __init__(
+        self, settings: Settings, probe: ContainerSpec, make_room: starting.MakeRoom
+    ) -> None:
         """`probe` is a container with Python, for the pods that test the cluster."""
         self._settings, self._waived = settings.kubernetes, settings.engine.waive
-        self._probe = probe
+        self._probe, self._make_room = probe, make_room
         self._cluster = Cluster(self._settings.namespace)
         self._labels = new_owner()
         self._in_use: dict[str, Pod | None] = {}
@@ -110,10 +110,10 @@ class KubernetesBackend:
         manifest = {"metadata": {"name": name, "labels": labels}, "spec": pod_wanted}
         expires = time.monotonic() + self._settings.deadline
         self._in_use[name] = None
-        creating = self._removals.start(self._cluster.create(manifest))
+        creating = self._removals.start(starting.create(self._cluster, manifest, self._make_room))
         try:
             await asyncio.shield(creating)
-            await self._until_running(name)
+            await starting.until_running(self._cluster, name, self._make_room)
             stream = await self._cluster.attach(name)
         except BaseException:
             creating.add_done_callback(lambda _: self._release(name))
@@ -121,29 +121,6 @@ class KubernetesBackend:
         pod = Pod(self._cluster, name, stream, expires, partial(self._release, name))
         self._in_use[name] = pod
         return pod
-
-    async def _until_running(self, name: str) -> None:
-        deadline = time.monotonic() + _START_PATIENCE
-        while (status := (await self._cluster.read(name))["status"])["phase"] != "Running":
-            [state] = [each["state"] for each in status.get("containerStatuses", ())] or [{}]
-            detail = (
-                state.get("waiting")
-                or state.get("terminated")
-                or (status.get("conditions") or [status])[-1]
-            )
-            cause = f"{detail.get('reason', '')} {detail.get('message', '')}".strip().rstrip(".")
-            if detail.get("reason") in _HOPELESS:
-                raise Unavailable(
-                    f"The pod cannot get its image ({cause}). Run `onyx pull`, then push the image "
-                    "to the registry named under [kubernetes] or load it onto the nodes."
-                )
-            if status["phase"] != "Pending":
-                raise Unavailable(f"The pod ended as it started ({cause}).")
-            if time.monotonic() > deadline:
-                raise Unavailable(
-                    f"The pod is still downloading or waiting for room ({cause}). Call again."
-                )
-            await asyncio.sleep(0.1)
 
     async def _prove(self) -> None:
         """Tests the cluster. The listener is not labelled a sandbox, so no policy shields it."""

@@ -52,6 +52,14 @@ class Sessions:
                     "the engine's memory was needed for a call, and it was the longest idle"
                 )
 
+    def end_longest_idle(self) -> bool:
+        """Makes room in a cluster that is full. Says whether there was a session to end."""
+        for session in self._sessions.values():
+            if session.computer.places and not session.line:
+                session.end("the cluster was full, and it was the longest idle")
+                return True
+        return False
+
     def _trim(self, caller: str | None) -> None:
         own = [each for key, each in self._sessions.items() if key[0] == caller]
         _end_oldest(own, self._settings.most)
