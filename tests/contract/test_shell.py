@@ -14,7 +14,7 @@ SCRIPTS = {
     "fails": ("exit 3", "runtime_error"),
     "leaves children": ("setsid yes >/dev/null & timeout 99 yes >/dev/null &", "ok"),
     "ignores the interrupt": ("trap '' INT TERM; timeout 99 sleep 99", "timeout"),
-    "floods": ("yes", "output_limit"),
+    "floods": ("yes $(seq 99)", "output_limit"),
 }
 TOOLS = {
     "python": "python -c 'print(42)'",

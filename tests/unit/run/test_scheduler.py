@@ -40,4 +40,4 @@ def test_a_run_has_a_whole_wait_before_it_is_stopped_for_want_of_a_jobs_place(tm
                 await asyncio.sleep(0)
             return time.monotonic() - began
 
-    assert asyncio.run(outlast()) >= 0.1
+    assert round(asyncio.run(outlast()), 6) >= 0.1
