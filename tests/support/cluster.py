@@ -28,7 +28,7 @@ def lend_volume(namespace, claim, folder):
     any_node = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]}
     spec = {
         "accessModes": ["ReadWriteOnce"],
-        "capacity": {"storage": "8Gi"},
+        "capacity": {"storage": "1Ti"},
         "claimRef": {"namespace": namespace, "name": claim},
         "local": {"path": str(folder / claim)},
         "nodeAffinity": {"required": {"nodeSelectorTerms": [any_node]}},

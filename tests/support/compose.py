@@ -29,11 +29,8 @@ def docker_compose_file():
 
 
 @pytest.fixture(scope="session")
-def docker_setup(engine, catalog):
-    recipe = DebianRecipe(suite="bookworm", packages=("docker-registry",))
-    debian.build(engine.api, recipe, "localhost/onyx-test/registry:latest", lambda *_: None)
-
-    # The server's image is built on our own Python image, with this host's way to PyPI.
+def server_base(engine, catalog):
+    """What the server's image is built on: our own Python image, with this host's way to PyPI."""
     route = catalog.route_for_extras()
     certificates = route.files["certificates.pem"]
     exported = shlex.split(route.files["variables.sh"].content.decode())[1::2]
@@ -44,7 +41,15 @@ def docker_setup(engine, catalog):
     context = pack({"Dockerfile": File("\n".join(lines).encode()), "ca.pem": certificates})
     base = "localhost/onyx-test/python:latest"
     engine.images.build(fileobj=io.BytesIO(context), custom_context=True, tag=base, rm=True)
+    return base
 
+
+@pytest.fixture(scope="session")
+def docker_setup(engine, server_base):
+    recipe = DebianRecipe(suite="bookworm", packages=("docker-registry",))
+    debian.build(engine.api, recipe, "localhost/onyx-test/registry:latest", lambda *_: None)
     group = str(Path(engine_socket()).stat().st_gid)
-    os.environ.update(ONYX_BASE_IMAGE=base, ONYX_TOKEN=TOKEN, ONYX_PORT="0", DOCKER_GID=group)
+    os.environ.update(
+        ONYX_BASE_IMAGE=server_base, ONYX_TOKEN=TOKEN, ONYX_PORT="0", DOCKER_GID=group
+    )
     return ["up --build -d"]

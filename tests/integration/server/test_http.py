@@ -278,3 +278,6 @@ def test_the_compose_file_serves(docker_services):
     eventually(ready, 60)
     assert post(url, {}).status_code == 401
     assert reply_of(post(url, bearer(TOKEN))).value == "42"
+    assert "<script" in requests.get(f"{url}/files", timeout=20).text
+    stored = requests.put(f"{url}/files/a.txt", b"kept", headers=bearer(TOKEN), timeout=20)
+    assert requests.get(stored.json()["url"], timeout=20).content == b"kept"
