@@ -1,4 +1,4 @@
-# Before applying: kubectl -n onyx create secret generic onyx --from-literal=token=SECRET
+# After applying: kubectl -n onyx create secret generic onyx --from-literal=token=SECRET
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: onyx

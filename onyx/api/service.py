@@ -67,9 +67,11 @@ class Service:
         """Each is told every run's language, status and seconds."""
         self._store = Store(settings.sessions, is_private=is_library)
         sessions = Sessions(settings.sessions, settings.engine.queue, self._store)
-        self._backend = backend_for(catalog, sessions.end_longest_idle)
+        self._backend: Backend = backend_for(
+            catalog, make_room=lambda: self._pool.drop_spares() or sessions.end_longest_idle()
+        )
         self._packages = PackageCache(self._backend, settings.packages)
-        self._pool = Pool(self._backend, settings.pool, self.scheduler.quiet)
+        self._pool: Pool = Pool(self._backend, settings.pool, self.scheduler.quiet)
         self._supplier = Supplier(self._backend, self._packages, self._pool)
         self.shared = Shared(
             sessions,

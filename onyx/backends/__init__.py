@@ -74,7 +74,10 @@ class Backend(Protocol):
     async def provide(self, spec: ContainerSpec, deadline: Deadline) -> None:
         """Sees to it that the image is there, or says by the deadline that it is not yet."""
 
-    async def start(self, spec: ContainerSpec, command: Sequence[str]) -> Container: ...
+    async def start(
+        self, spec: ContainerSpec, command: Sequence[str], *, is_spare: bool = False
+    ) -> Container:
+        """A backend that can be full makes no room for a spare."""
 
     async def close(self) -> None:
         """Removes every container that this backend started."""

@@ -135,10 +135,17 @@ class Pool:
                 kind.refill.cancel()
             kind.refill = self._tasks.start(self._refill(kind))
 
-    async def close(self) -> None:
-        self._is_on = False
+    def drop_spares(self) -> bool:
+        """Says whether there were any, other than those that failed to start."""
+        spares = (each for kind in self._kinds.values() for each in kind.spares)
+        had_any = any(not each.done() or _is_ready(each) for each in spares)
         for kind in self._kinds.values():
             kind.trim(0)
+        return had_any
+
+    async def close(self) -> None:
+        self._is_on = False
+        self.drop_spares()
         await self._tasks.cancel()
 
     def _kind(self, spec: SandboxSpec) -> _Kind:
@@ -198,7 +205,7 @@ class Pool:
         return is_added
 
     async def _start_spare(self, kind: _Kind) -> Sandbox:
-        sandbox = await Sandbox.start(self._backend, kind.spec)
+        sandbox = await Sandbox.start(self._backend, kind.spec, is_spare=True)
         # The first to read an image's files is charged for them, so the lightest is the true one.
         kind.weight = min(filter(None, [kind.weight, sandbox.peak_memory]), default=None)
         await sandbox.keep_alive(self._settings.idle)

@@ -49,8 +49,10 @@ class Sandbox:
         """The name of the set that it has been lent."""
 
     @classmethod
-    async def start(cls, backend: Backend, spec: SandboxSpec) -> Self:
-        sandbox = cls(spec, await backend.start(spec.container, protocol.ENTRYPOINT))
+    async def start(cls, backend: Backend, spec: SandboxSpec, *, is_spare: bool = False) -> Self:
+        sandbox = cls(
+            spec, await backend.start(spec.container, protocol.ENTRYPOINT, is_spare=is_spare)
+        )
         with sandbox.discarded_on_failure():
             await sandbox._boot()
         return sandbox

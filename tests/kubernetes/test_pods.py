@@ -123,7 +123,7 @@ def test_idle_sessions_give_way_in_a_full_cluster(start, namespace, full):
     """Three pods fit in the quota, or on each node."""
     nodes = json.loads(kubectl("get", "nodes", "-ojson"))["items"]
     cpus = int(nodes[0]["status"]["capacity"]["cpu"]) * (0.28 if full == "nodes" else 0.2)
-    server = start(f"[pool]\nsize = 0\n[limits]\ncpus = {cpus}\n[kubernetes]\ncpu_request = {cpus}")
+    server = start(f"[limits]\ncpus = {cpus}\n[kubernetes]\ncpu_request = {cpus}")
     if full == "quota":
         spec = {"hard": {"pods": "3"}, "scopes": ["Terminating"]}
         apply("ResourceQuota", {"name": "small", "namespace": namespace.name}, spec)
@@ -132,12 +132,20 @@ def test_idle_sessions_give_way_in_a_full_cluster(start, namespace, full):
             assert not server.run(
                 "python", "x = open('a', 'w').write('b')", session=f"s{number}"
             ).error
-        assert server.run("python", "x", session=f"s{number}").value == "1"
+        for other in number, number - 1, number - 2:  # No spare has taken the place of one.
+            assert server.run("python", "x", session=f"s{other}").value == "1"
         first = server.run("python", "open('a').read(), 'x' in globals()", session="s0")
     finally:
         kubectl("-n", namespace.name, "delete", "quota", "small", "--ignore-not-found")
     assert first.value == "('b', False)"
     assert "the cluster was full" in first.warnings[0]
+
+
+def test_a_pod_that_no_quota_would_take_ends_no_session(start):
+    server = start('[languages.bash]\nlimits.memory = "999GiB"')
+    server.run("python", "x = 1", session="s")
+    assert "exceeded quota" in server.run("bash", "true").text
+    assert server.run("python", "x", session="s").value == "1"
 
 
 def test_the_process_probe_tells_a_cap_from_none(namespace, monkeypatch):

@@ -68,7 +68,9 @@ class DockerBackend:
             await self._images.provide(restricted.FIREWALL, deadline)
         await self._images.provide(spec.image, deadline)
 
-    async def start(self, spec: ContainerSpec, command: Sequence[str]) -> Container:
+    async def start(
+        self, spec: ContainerSpec, command: Sequence[str], *, is_spare: bool = False
+    ) -> Container:
         await self.connect()
         name = f"onyx-{spec.image.name}-{uuid.uuid4().hex[:12]}"
         self._in_use[name] = None

@@ -65,11 +65,14 @@ class KubernetesBackend:
     async def provide(self, spec: ContainerSpec, deadline: Deadline) -> None:
         check_spec(spec)
 
-    async def start(self, spec: ContainerSpec, command: Sequence[str]) -> Pod:
+    async def start(
+        self, spec: ContainerSpec, command: Sequence[str], *, is_spare: bool = False
+    ) -> Pod:
         await self.connect()
         check_spec(spec)
         mounts = [each for each in spec.mounts if await self._can_mount(each)]
-        return await self._start(replace(spec, mounts=tuple(mounts)), command, "sandbox")
+        start = self._try_to_start if is_spare else self._start
+        return await start(replace(spec, mounts=tuple(mounts)), command, "sandbox")
 
     async def close(self) -> None:
         await self._tasks.cancel()
@@ -102,6 +105,16 @@ class KubernetesBackend:
                 self._taken_over.add(mount.source)
 
     async def _start(self, spec: ContainerSpec, command: Sequence[str], role: str) -> Pod:
+        start = partial(self._try_to_start, spec, command, role, self._make_room)
+        return await starting.within_quota(start, self._make_room)
+
+    async def _try_to_start(
+        self,
+        spec: ContainerSpec,
+        command: Sequence[str],
+        role: str,
+        make_room: starting.MakeRoom | None = None,
+    ) -> Pod:
         name = f"onyx-{uuid.uuid4().hex[:16]}"
         labels = self._labels | {ROLE: role, "onyx.language": spec.image.name[:63]}
         pod_wanted = pod_spec(spec, command, self._settings)
@@ -110,10 +123,10 @@ class KubernetesBackend:
         manifest = {"metadata": {"name": name, "labels": labels}, "spec": pod_wanted}
         expires = time.monotonic() + self._settings.deadline
         self._in_use[name] = None
-        creating = self._removals.start(starting.create(self._cluster, manifest, self._make_room))
+        creating = self._removals.start(self._cluster.create(manifest))
         try:
             await asyncio.shield(creating)
-            await starting.until_running(self._cluster, name, self._make_room)
+            await starting.until_running(self._cluster, name, make_room)
             stream = await self._cluster.attach(name)
         except BaseException:
             creating.add_done_callback(lambda _: self._release(name))
