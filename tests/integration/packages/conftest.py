@@ -18,13 +18,14 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture
-def start(index, serve, request):
+def start(index, request):
     """Starts a server that has a cache of its own, and the test's index for every registry."""
     if request.config.getoption("mode") == ["kubernetes"]:
         namespace = request.getfixturevalue("namespace")
         volume, flags, cluster = namespace.new_cache(), ["--backend", "kubernetes"], namespace.env
     else:
         volume, flags, cluster = request.getfixturevalue("volume"), [], {}
+    serve = request.getfixturevalue("serve")  # After the volume, so that its servers end before.
 
     def start(config="", env=(), url=None):
         env = {
