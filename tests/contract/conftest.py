@@ -24,6 +24,7 @@ DIFFERENCES = {
         "killed_child_is_a_warning": "the memory cap ends the whole sandbox",
         "writable_folder": "a folder does not show its size",
         "node-children": "that many processes use up gVisor's threads on the host",
+        "a_database_that_two_languages": "/proc does not show who has a lock",
     },
     "kubernetes": {
         "locked_down": "a pod has a network interface",
