@@ -16,7 +16,8 @@ _DEVICES = r"con|conin\$|conout\$|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]"
 _UNSAFE = re.compile(
     rf'[\\:*?"<>|\x00-\x1f]|[. ]$|^(?=({_DEVICES}) *(\.|$))|^(?=(\.git|git~1)$)', re.IGNORECASE
 )
-_SHORT_NAME = 40
+SHORT_NAME = 40
+STAMP = "%Y%m%d-%H%M%S-"
 _REMOVED = "its folder was removed meanwhile"
 
 
@@ -43,7 +44,7 @@ class OutputFolder:
         """Makes a new, empty file in it. If the user has removed the folder, it gets another."""
         if not (self._path and self._path.is_dir()):
             self._root.mkdir(parents=True, exist_ok=True)
-            stamp = time.strftime("%Y%m%d-%H%M%S-")
+            stamp = time.strftime(STAMP)
             self._path = Path(tempfile.mkdtemp(prefix=stamp, dir=self._root))
         return create_in(self._path, name)
 
@@ -112,7 +113,7 @@ def create_in(folder: Path, name: str) -> Path:
     parts = name.split("/")
     with suppress(OSError, ValueError):
         return _create_numbered(folder.joinpath(*(_UNSAFE.sub("_", part) for part in parts)))
-    return _create_numbered(folder / _UNSAFE.sub("_", parts[-1][-_SHORT_NAME:]))
+    return _create_numbered(folder / _UNSAFE.sub("_", parts[-1][-SHORT_NAME:]))
 
 
 def _create_numbered(wanted: Path) -> Path:

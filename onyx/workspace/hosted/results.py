@@ -10,10 +10,9 @@ from pathlib import Path, PurePosixPath
 from onyx.model import relative_path
 from onyx.workspace.hosted import HostedFiles
 from onyx.workspace.hosted.store import OverQuota
-from onyx.workspace.output_dir import OutputFolder, Where
+from onyx.workspace.output_dir import SHORT_NAME, STAMP, OutputFolder, Where
 
 _NOT_IN_A_NAME = dict.fromkeys([*range(32), ord("\\")], "_")
-_SHORT_NAME = 40
 
 
 class HostedFolder(OutputFolder):
@@ -23,14 +22,14 @@ class HostedFolder(OutputFolder):
 
     def __init__(self, files: HostedFiles) -> None:
         self._files, self._names = files, dict[Path, str]()
-        self._stamp = time.strftime("%Y%m%d-%H%M%S-") + secrets.token_hex(4)
+        self._stamp = time.strftime(STAMP) + secrets.token_hex(4)
 
     def create(self, name: str) -> Path:
         """A name that is taken gets a number, and one that is too long gives way to a short one."""
         wanted = PurePosixPath(name.translate(_NOT_IN_A_NAME))
         with suppress(ValueError):
             return self._create_numbered(wanted)
-        return self._create_numbered(PurePosixPath(wanted.name[-_SHORT_NAME:]))
+        return self._create_numbered(PurePosixPath(wanted.name[-SHORT_NAME:]))
 
     def recount(self) -> None:
         with suppress(OSError):  # Saving will fail too, and say why.
