@@ -99,6 +99,23 @@ image_builder() {
   apt_install mmdebstrap debian-archive-keyring uidmap
 }
 
+# Debian 12's gVisor cannot start LibreOffice or Maven. Debian 13's depends on no other package, so
+# it is taken from the same mirror, and apt's own sources stay as they are.
+newer_gvisor() {
+  announce "install Debian 13's gVisor" "Some tests need gVisor 20240729 or later."
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m1 '/debian/$') ||
+    die "Some tests need gVisor 20240729 or later, and apt's sources name no Debian mirror."
+  lists=$(mktemp -d)
+  chmod 755 "$lists"
+  echo "deb $mirror trixie main" >"$lists.list"
+  set -- -o Dir::Etc::SourceList="$lists.list" -o Dir::Etc::SourceParts=- \
+    -o Dir::State::Lists="$lists"
+  as_root apt-get update -qq "$@"
+  apt_install "$@" runsc
+  as_root rm -r "$lists" "$lists.list"
+}
+
 test_tools() {
   missing=''
   has runsc || missing="$missing runsc"
@@ -114,6 +131,7 @@ test_tools() {
     # shellcheck disable=SC2086
     apt_install $missing
   fi
+  case $(runsc --version) in *0.0~20221219*) newer_gvisor ;; esac
   if ! as_root_quietly true; then
     announce "let the tests start a second, private Docker engine" "Some tests need root."
     sudo -v
