@@ -96,19 +96,22 @@ class Gateway:
     def _files_of(self, caller: str | None, request: Request) -> HostedFiles | None:
         if not (self._store and caller):
             return None
-        address = self._public_url or address_of(request)
-        return HostedFiles(self._store, self._store.of(caller), f"{address.rstrip('/')}/files")
+        return HostedFiles(self._store, self._store.of(caller), f"{self._address(request)}/files")
+
+    def _address(self, request: Request) -> str:
+        return (self._public_url or address_of(request)).rstrip("/")
 
     def _ask_for_credential(self, request: Request) -> Response:
-        scheme = (self._auth and self._auth.scheme) or "Bearer"
-        challenge = f"{scheme} {login.challenge(self._jwt, request)}" if self._jwt else scheme
+        challenge = (self._auth and self._auth.scheme) or "Bearer"
+        if self._jwt:
+            challenge += f" {login.challenge(self._jwt, self._address(request))}"
         headers = {"WWW-Authenticate": challenge}
         return PlainTextResponse("The credential is missing or wrong.", 401, headers)
 
     async def _own_route(self, request: Request) -> Response | None:
         path = request.scope["path"]
         if path.startswith(login.WELL_KNOWN) and self._jwt:
-            return login.metadata(self._jwt, request)
+            return login.metadata(self._jwt, self._address(request))
         if path == "/healthz":
             return PlainTextResponse("ok")
         if path == "/metrics":

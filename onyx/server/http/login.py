@@ -2,7 +2,6 @@
 
 from urllib.parse import urlsplit
 
-from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from onyx.config.schema import JwtSettings
@@ -10,9 +9,9 @@ from onyx.config.schema import JwtSettings
 WELL_KNOWN = "/.well-known/oauth-protected-resource"
 
 
-def metadata(jwt: JwtSettings, request: Request) -> Response:
+def metadata(jwt: JwtSettings, address: str) -> Response:
     document = {
-        "resource": _resource(jwt, request),
+        "resource": _resource(jwt, address),
         "resource_name": "Onyx",
         "authorization_servers": [jwt.issuer],
         "bearer_methods_supported": ["header"],
@@ -22,16 +21,14 @@ def metadata(jwt: JwtSettings, request: Request) -> Response:
     return JSONResponse(document | scopes, headers={"Access-Control-Allow-Origin": "*"})
 
 
-def challenge(jwt: JwtSettings, request: Request) -> str:
+def challenge(jwt: JwtSettings, address: str) -> str:
     """The parameters of a 401's WWW-Authenticate."""
-    resource = urlsplit(_resource(jwt, request))
-    address = resource._replace(path=WELL_KNOWN + resource.path.rstrip("/")).geturl()
+    resource = urlsplit(_resource(jwt, address))
+    found_at = resource._replace(path=WELL_KNOWN + resource.path.rstrip("/")).geturl()
     scope = f', scope="{" ".join(jwt.scopes)}"' if jwt.scopes else ""
-    return f'resource_metadata="{address}"{scope}'
+    return f'resource_metadata="{found_at}"{scope}'
 
 
-def _resource(jwt: JwtSettings, request: Request) -> str:
+def _resource(jwt: JwtSettings, address: str) -> str:
     """The endpoint as its clients know it. They refuse metadata that names another."""
-    secure = request.headers.get("x-forwarded-proto", "").startswith("https")
-    url = request.url.replace(path="/mcp", query="", scheme="https" if secure else "http")
-    return jwt.resource or str(url)
+    return jwt.resource or f"{address}/mcp"
