@@ -1,5 +1,7 @@
 # Onyx for a team on one machine. Its sandboxes are its siblings on the same engine.
-#   ONYX_TOKEN=... DOCKER_GID=$(stat -c %g /var/run/docker.sock) docker compose up -d
+# Give each member a line of name = "secret" in a file outside this repository. Then:
+#   export ONYX_TOKENS="$(cat ~/tokens.toml)" DOCKER_GID=$(stat -c %g /var/run/docker.sock)
+#   docker compose up -d
 services:
   onyx:
     image: localhost/onyx/server:latest
@@ -9,7 +11,8 @@ services:
       args:
         BASE: ${ONYX_BASE_IMAGE:-python:3.11-slim-bookworm}
     environment:
-      ONYX_TOKEN: ${ONYX_TOKEN:?set ONYX_TOKEN to a long random secret}
+      ONYX_TOKENS: ${ONYX_TOKENS:-}
+      ONYX_TOKEN: ${ONYX_TOKEN:-} # For a server with one user.
     ports:
       - "127.0.0.1:${ONYX_PORT:-8000}:8000"
     volumes:

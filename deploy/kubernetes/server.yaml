@@ -24,9 +24,12 @@ spec:
           image: localhost/onyx/server:latest
           imagePullPolicy: IfNotPresent
           env:
-            - name: ONYX_TOKEN
+            - name: ONYX_TOKENS
               valueFrom:
-                secretKeyRef: {name: onyx, key: token}
+                secretKeyRef: {name: onyx, key: tokens, optional: true}
+            - name: ONYX_TOKEN # For a server with one user.
+              valueFrom:
+                secretKeyRef: {name: onyx, key: token, optional: true}
           ports:
             - {name: http, containerPort: 8000}
           livenessProbe:
@@ -45,12 +48,10 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/onyx}
-            - {name: secrets, mountPath: /etc/onyx-secrets, readOnly: true}
             - {name: tmp, mountPath: /tmp}
             - {name: state, mountPath: /var/lib/onyx}
       volumes:
         - {name: config, configMap: {name: onyx}}
-        - {name: secrets, secret: {secretName: onyx}}
         - {name: tmp, emptyDir: {sizeLimit: 8Gi}} # Packages pass through here.
         - {name: state, persistentVolumeClaim: {claimName: onyx-state}}
 ---

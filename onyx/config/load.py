@@ -176,12 +176,16 @@ def _first_fault(error: ValidationError, *table: str) -> str:
 
 
 def read_toml(path: Path) -> Tables:
+    return parse_toml(read_text(path), str(path))
+
+
+def parse_toml(text: str, source: str) -> Tables:
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         escape = re.search("[Ee]scape|hex value", str(error))
         advice = f" {BACKSLASHES}" if escape else ""
-        raise ConfigError(f"{path}: {error}.{advice}") from None
+        raise ConfigError(f"{source}: {error}.{advice}") from None
 
 
 def read_json(path: Path) -> Any:

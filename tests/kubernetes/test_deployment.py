@@ -28,7 +28,7 @@ def here(namespace, server_base, tmp_path):
         return kubectl("-n", namespace.name, *args)
 
     volume = lend_volume(namespace.name, "onyx-state", tmp_path)
-    here("create", "secret", "generic", "onyx", f"--from-literal=token={ONE}")
+    here("create", "secret", "generic", "onyx", f'--from-literal=tokens=one = "{ONE}"')
     # That cluster routes no Service, so the pod is given the API server's own address.
     [api] = json.loads(kubectl("get", "endpointslice", "-o", "json"))["items"]
     host, port = api["endpoints"][0]["addresses"][0], api["ports"][0]["port"]

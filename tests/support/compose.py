@@ -13,6 +13,7 @@ from onyx.backends.recipe import base_name
 from onyx.model import DebianRecipe, File, pack
 from tests.support.proxy import engine_socket
 from tests.support.server import ROOT
+from tests.support.web import ONE, TWO
 
 TOKEN = "composed"
 
@@ -52,4 +53,5 @@ def docker_setup(engine, server_base):
     os.environ.update(
         ONYX_BASE_IMAGE=server_base, ONYX_TOKEN=TOKEN, ONYX_PORT="0", DOCKER_GID=group
     )
+    os.environ["ONYX_TOKENS"] = f'one = "{ONE}"\ntwo = "{TWO}"'
     return ["up --build -d"]

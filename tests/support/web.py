@@ -41,7 +41,7 @@ class Web(Process):
         directory.mkdir(exist_ok=True)
         (directory / "images.toml").write_text(without_burst(config))
         own = {"ONYX_CONFIG_DIR": str(directory), "ONYX_STATE_DIR": str(directory / "state")}
-        self.env = {**os.environ, "ONYX_TOKEN": "", **own, **env}
+        self.env = {**os.environ, "ONYX_TOKEN": "", "ONYX_TOKENS": "", **own, **env}
         self._log, self._threads = directory / "log", ThreadPoolExecutor(16)
         with self._log.open("w") as log:
             command = [*ONYX, "--http", "127.0.0.1:0", *map(str, flags)]

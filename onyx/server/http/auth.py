@@ -7,7 +7,7 @@ import os
 import jwt
 from starlette.datastructures import Headers
 
-from onyx.config.load import read_toml
+from onyx.config.load import Tables, parse_toml, read_toml
 from onyx.config.schema import HttpSettings
 from onyx.model import ConfigError
 from onyx.util.background import in_thread
@@ -27,8 +27,9 @@ class Authenticator:
         self._keys = jwt.PyJWKClient(self._jwt.jwks_url, timeout=5) if self._jwt else None
         if not self._callers and not self._jwt:
             raise ConfigError(
-                "--http needs a way to know its callers. Set ONYX_TOKEN, or `tokens` or `jwt` "
-                "under [http] in images.toml; or pass --no-auth to let anyone run code."
+                "--http needs a way to know its callers. Set ONYX_TOKEN for one, ONYX_TOKENS for a "
+                "team, or `tokens` or `jwt` under [http] in images.toml; or pass --no-auth to let "
+                "anyone run code."
             )
 
     async def caller(self, headers: Headers) -> str | None:
@@ -65,16 +66,25 @@ class Authenticator:
 
 def _callers(settings: HttpSettings) -> dict[bytes, str]:
     """Each caller's name, under the digest of its secret."""
-    named = read_toml(settings.tokens) if settings.tokens else {}
-    for name, secret in named.items():
-        if not isinstance(secret, str) or not secret.strip():
-            raise ConfigError(f'{settings.tokens}: {name}: write each line as name = "secret".')
-    if shared := os.environ.get("ONYX_TOKEN", "").strip():
-        named["ONYX_TOKEN"] = shared
-    callers = {_digest(secret.strip()): name for name, secret in named.items()}
-    if len(callers) < len(named):
-        raise ConfigError(f"{settings.tokens}: two callers have the same secret.")
+    callers: dict[bytes, str] = {}
+    for source, named in _secrets(settings).items():
+        for name, secret in named.items():
+            if not isinstance(secret, str) or not secret.strip():
+                raise ConfigError(f'{source}: {name}: write each line as name = "secret".')
+            if callers.setdefault(_digest(secret.strip()), name) != name:
+                raise ConfigError(f"{source}: two callers have the same secret.")
     return callers
+
+
+def _secrets(settings: HttpSettings) -> dict[str, Tables]:
+    """The secrets by their callers' names, for each place that can give some."""
+    single = os.environ.get("ONYX_TOKEN", "").strip()
+    listed = os.environ.get("ONYX_TOKENS", "").removeprefix("\N{BYTE ORDER MARK}").strip()
+    return {
+        str(settings.tokens): read_toml(settings.tokens) if settings.tokens else {},
+        "ONYX_TOKENS": parse_toml(listed, "ONYX_TOKENS"),
+        "ONYX_TOKEN": {"ONYX_TOKEN": single} if single else {},
+    }
 
 
 def _digest(secret: str) -> bytes:

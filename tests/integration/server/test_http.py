@@ -25,10 +25,34 @@ from tests.support.web import ONE, TWO, bearer, post, reply_of
 
 
 def test_it_never_serves_without_authentication_unless_told_to(start):
-    done = onyx("serve", "--http", "127.0.0.1:0", env={"ONYX_TOKEN": " "}, timeout=30)
+    blank = {"ONYX_TOKEN": " ", "ONYX_TOKENS": ""}
+    done = onyx("serve", "--http", "127.0.0.1:0", env=blank, timeout=30)
     assert done.returncode == 1
     assert "--no-auth" in done.stderr
     assert start(flags=["--no-auth"]).status({}) == 200
+
+
+@pytest.mark.parametrize(
+    ("tokens", "cause"),
+    [
+        ("s3cret", "ONYX_TOKENS: Expected '='"),
+        ("a = s3cret", "ONYX_TOKENS: Invalid value"),
+        ('a = ""', 'ONYX_TOKENS: a: write each line as name = "secret"'),
+        ('a = "s3cret"\nb = "s3cret"', "ONYX_TOKENS: two callers have the same secret"),
+    ],
+)
+def test_wrong_tokens_are_refused_and_not_shown(tokens, cause):
+    done = onyx("serve", "--http", "127.0.0.1:0", env={"ONYX_TOKENS": tokens}, timeout=30)
+    assert done.returncode == 1
+    assert cause in done.stderr
+    assert "s3cret" not in done.stderr
+
+
+def test_tokens_from_a_file_saved_on_windows_join_the_others(start):
+    server = start(env={"ONYX_TOKENS": '\ufeffone = "second key"\r\nthree = "3"\r'})
+    server.file("PUT", "a", data=b"a")
+    found = [server.file("GET", "a", token).status_code for token in (ONE, "second key", "3", TWO)]
+    assert found == [200, 200, 404, 404]
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -129,6 +153,8 @@ def test_the_metadata_names_the_endpoint_as_clients_know_it(start, issuer):
     assert (
         server.get(path, Host="onyx.test", **gateway).json()["resource"] == "https://onyx.test/mcp"
     )
+    proxied = server.get(path, **gateway, **{"X-Forwarded-Host": "front.test"})
+    assert proxied.json()["resource"] == "https://front.test/mcp"
     server = start(trusting(issuer, 'resource = "https://tools.test/onyx"'))
     challenge = post(server.url, {}).headers["WWW-Authenticate"]
     assert challenge == f'Bearer resource_metadata="https://tools.test{path}/onyx"'
@@ -281,3 +307,6 @@ def test_the_compose_file_serves(docker_services):
     assert "<script" in requests.get(f"{url}/files", timeout=20).text
     stored = requests.put(f"{url}/files/a.txt", b"kept", headers=bearer(TOKEN), timeout=20)
     assert requests.get(stored.json()["url"], timeout=20).content == b"kept"
+    for other in ONE, TWO:
+        seen = requests.get(f"{url}/files/a.txt", headers=bearer(other), timeout=20)
+        assert seen.status_code == 404
