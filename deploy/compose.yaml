@@ -1,5 +1,5 @@
 # Onyx for a team on one machine. Its sandboxes are its siblings on the same engine.
-# Give each member a line of name = "secret" in a file outside this repository. Then:
+# Give each member a line of "name" = "secret" in a file outside this repository. Then:
 #   export ONYX_TOKENS="$(cat ~/tokens.toml)" DOCKER_GID=$(stat -c %g /var/run/docker.sock)
 #   docker compose up -d
 services:

@@ -1,4 +1,4 @@
-# Give each member a line of name = "secret" in a file outside this repository. After applying:
+# Give each member a line of "name" = "secret" in a file outside this repository. After applying:
 #   kubectl -n onyx create secret generic onyx --from-file=tokens=$HOME/tokens.toml
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

@@ -13,9 +13,8 @@ from onyx.backends.recipe import base_name
 from onyx.model import DebianRecipe, File, pack
 from tests.support.proxy import engine_socket
 from tests.support.server import ROOT
-from tests.support.web import ONE, TWO
 
-TOKEN = "composed"
+TOKEN, MEMBERS = "composed", ("first-member", "second-member")
 
 
 @pytest.fixture(scope="session")
@@ -53,5 +52,5 @@ def docker_setup(engine, server_base):
     os.environ.update(
         ONYX_BASE_IMAGE=server_base, ONYX_TOKEN=TOKEN, ONYX_PORT="0", DOCKER_GID=group
     )
-    os.environ["ONYX_TOKENS"] = f'one = "{ONE}"\ntwo = "{TWO}"'
+    os.environ["ONYX_TOKENS"] = "\n".join(f'{each} = "{each}"' for each in MEMBERS)
     return ["up --build -d"]

@@ -70,7 +70,9 @@ def _callers(settings: HttpSettings) -> dict[bytes, str]:
     for source, named in _secrets(settings).items():
         for name, secret in named.items():
             if not isinstance(secret, str) or not secret.strip():
-                raise ConfigError(f'{source}: {name}: write each line as name = "secret".')
+                raise ConfigError(f'{source}: {name}: write each line as "name" = "secret".')
+            if name in callers.values():
+                raise ConfigError(f"{source}: {name} is given twice. Keep one of its secrets.")
             if callers.setdefault(_digest(secret.strip()), name) != name:
                 raise ConfigError(f"{source}: two callers have the same secret.")
     return callers
@@ -79,7 +81,10 @@ def _callers(settings: HttpSettings) -> dict[bytes, str]:
 def _secrets(settings: HttpSettings) -> dict[str, Tables]:
     """The secrets by their callers' names, for each place that can give some."""
     single = os.environ.get("ONYX_TOKEN", "").strip()
-    listed = os.environ.get("ONYX_TOKENS", "").removeprefix("\N{BYTE ORDER MARK}").strip()
+    try:
+        listed = os.fsencode(os.environ.get("ONYX_TOKENS", "")).decode("utf-8-sig").rstrip()
+    except UnicodeDecodeError:
+        raise ConfigError("ONYX_TOKENS is not UTF-8. Save its file in that encoding.") from None
     return {
         str(settings.tokens): read_toml(settings.tokens) if settings.tokens else {},
         "ONYX_TOKENS": parse_toml(listed, "ONYX_TOKENS"),

@@ -17,7 +17,7 @@ from fastmcp import Client
 from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.support.compose import TOKEN
+from tests.support.compose import MEMBERS, TOKEN
 from tests.support.containers import HOLD, held, watch
 from tests.support.issuer import Issuer
 from tests.support.server import eventually, onyx
@@ -37,22 +37,26 @@ def test_it_never_serves_without_authentication_unless_told_to(start):
     [
         ("s3cret", "ONYX_TOKENS: Expected '='"),
         ("a = s3cret", "ONYX_TOKENS: Invalid value"),
-        ('a = ""', 'ONYX_TOKENS: a: write each line as name = "secret"'),
+        ('a.b = "s3cret"', 'ONYX_TOKENS: a: write each line as "name" = "secret"'),
+        ('a = "s3cret\udce9"', "ONYX_TOKENS is not UTF-8"),
+        ('filed = "s3cret"', "ONYX_TOKENS: filed is given twice"),
         ('a = "s3cret"\nb = "s3cret"', "ONYX_TOKENS: two callers have the same secret"),
     ],
 )
-def test_wrong_tokens_are_refused_and_not_shown(tokens, cause):
-    done = onyx("serve", "--http", "127.0.0.1:0", env={"ONYX_TOKENS": tokens}, timeout=30)
+def test_wrong_tokens_are_refused_and_not_shown(tokens, cause, put, tmp_path):
+    put({"tokens.toml": 'filed = "1"', "images.toml": f'http.tokens = "{tmp_path}/tokens.toml"'})
+    env = {"ONYX_TOKENS": tokens, "ONYX_CONFIG_DIR": str(tmp_path)}
+    done = onyx("serve", "--http", "127.0.0.1:0", env=env, timeout=30)
     assert done.returncode == 1
     assert cause in done.stderr
     assert "s3cret" not in done.stderr
 
 
 def test_tokens_from_a_file_saved_on_windows_join_the_others(start):
-    server = start(env={"ONYX_TOKENS": '\ufeffone = "second key"\r\nthree = "3"\r'})
-    server.file("PUT", "a", data=b"a")
-    found = [server.file("GET", "a", token).status_code for token in (ONE, "second key", "3", TWO)]
-    assert found == [200, 200, 404, 404]
+    server = start(env={"ONYX_TOKENS": '\ufeff"é.b@c" = "3"\r\nfour = "4"\r'})
+    server.file("PUT", "a", "3", data=b"a")
+    found = [server.file("GET", "a", token).status_code for token in ("3", "4", ONE, "5")]
+    assert found == [200, 404, 404, 401]
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -307,6 +311,6 @@ def test_the_compose_file_serves(docker_services):
     assert "<script" in requests.get(f"{url}/files", timeout=20).text
     stored = requests.put(f"{url}/files/a.txt", b"kept", headers=bearer(TOKEN), timeout=20)
     assert requests.get(stored.json()["url"], timeout=20).content == b"kept"
-    for other in ONE, TWO:
+    for other in MEMBERS:
         seen = requests.get(f"{url}/files/a.txt", headers=bearer(other), timeout=20)
         assert seen.status_code == 404
