@@ -54,6 +54,9 @@ class Container(Stream, Protocol):
     async def ran_out_of_memory(self) -> bool:
         """Whether it was the memory cap that ended it."""
 
+    async def met_memory_cap(self, seconds: float) -> bool:
+        """Whether the cap is known to have killed one of its processes in the last `seconds`."""
+
 
 class Backend(Protocol):
     async def connect(self) -> Capacity:

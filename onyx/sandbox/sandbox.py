@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from enum import Enum, auto
 from typing import Self
 
@@ -176,6 +177,10 @@ class Sandbox:
         outcome = await self._follow(step, command, seconds, program)
         if self.state is State.RUNNING:
             self._state = State.WAITING
+        # Under gVisor the driver cannot see the cap, and a program that it kills seems to exit.
+        may_be_killed = outcome.exit_code and self.driver.latest.memory_kills is None
+        if may_be_killed and await self._container.met_memory_cap(step.elapsed):
+            return replace(outcome, memory_killed=True).with_memory()
         return outcome
 
     async def start_background(self, argv: Sequence[str], errors: Sink) -> bool:

@@ -10,7 +10,7 @@ from tests.support.server import Server
 MODES = {
     "warm": "",
     "cold": "[pool]\nsize = 0",
-    "gvisor": '[engine]\nruntime = "runsc"\n[limits]\ntimeout = 120',  # System calls are slow.
+    "gvisor": '[engine]\nruntime = "runsc-ptrace"\n[limits]\ntimeout = 120',  # It is slow.
     "kubernetes": '[engine]\nbackend = "kubernetes"\n[pool]\nsize = 2',
 }
 DEFAULT_MODES = ("warm", "cold", "gvisor")

@@ -42,6 +42,8 @@ class SecondEngine:
         """Its "host": its bridges and firewall rules never touch the real one."""
         self.env = {"DOCKER_HOST": self.url}
         gvisor = {"path": shutil.which("runsc"), "runtimeArgs": ["--network=none"]}
+        # With few cores, gVisor's default way to catch system calls is too slow for a whole suite.
+        traced = gvisor | {"runtimeArgs": ["--network=none", "--platform=ptrace"]}
         config = {
             "hosts": [self.url],
             "group": str(os.getgid()),
@@ -50,7 +52,7 @@ class SecondEngine:
             "pidfile": f"{self.home}/pid",
             "containerd-namespace": self.home.name.replace("_", "0"),
             "shutdown-timeout": 1,
-            "runtimes": {"runsc": gvisor},
+            "runtimes": {"runsc": gvisor, "runsc-ptrace": traced},
         }
         (self.home / "daemon.json").write_text(json.dumps(config | settings))
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from docker import APIClient
 
@@ -15,6 +15,7 @@ from onyx.model import Unavailable
 
 _PING_PATIENCE, _FITS_ANY_BUFFER = 4, 2048
 _SECONDS_TO_RECORD_A_DEATH = 5  # The stream ends first.
+_SECONDS_TO_RECORD_A_KILL = 0.1
 
 
 class DockerContainer(DockerStream):
@@ -53,6 +54,18 @@ class DockerContainer(DockerStream):
                     break
             killed_on_podman = seen.get("die", {}).get("containerExitCode") == "137"
             return ("oom" in seen or killed_on_podman) and seen.keys().isdisjoint(["kill", "stop"])
+        return False
+
+    async def met_memory_cap(self, seconds: float) -> bool:
+        since, until = time.time() - seconds, time.time() + _SECONDS_TO_RECORD_A_KILL
+
+        def look(api: APIClient) -> bool:
+            kills = {"container": self._name, "event": "oom"}
+            # The engine takes fractions of a second, though the client's types do not say so.
+            return any(list(api.events(cast(int, since), cast(int, until), kills)))
+
+        with suppress(Unavailable):
+            return await self._engine.call(look, 3)
         return False
 
     def discard(self) -> None:

@@ -43,6 +43,9 @@ class Pod(PodStream):
                 await asyncio.sleep(0.25)
         return False
 
+    async def met_memory_cap(self, seconds: float) -> bool:
+        return False  # Kubernetes tells only of a pod that has ended.
+
     def discard(self) -> None:
         super().discard()
         self._remove()

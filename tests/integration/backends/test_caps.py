@@ -41,6 +41,18 @@ def test_gvisor_is_really_used(serve, second_engine, catalog):
     assert doctor.returncode == 0, doctor.stdout
 
 
+def test_under_gvisor_only_the_call_that_met_the_memory_cap_is_blamed(
+    serve, second_engine, catalog
+):
+    second_engine.load([catalog.find("python")])
+    config = '[engine]\nruntime = "runsc"\n[limits]\nmemory = "256m"\n[pool]\nsize = 0'
+    server = serve(config, env=second_engine.env)
+    hog = "blocks = []\nwhile True: blocks.append(b'x' * 10**7)"
+    assert server.run("python", hog).status == "out_of_memory"
+    assert server.run("python", hog, session="s").status == "out_of_memory"
+    assert server.run("python", "exit(1)", session="s").status == "runtime_error"
+
+
 def test_doctor_proves_each_protection():
     doctor = onyx("doctor")
     assert doctor.returncode == 0, doctor.stdout
