@@ -19,9 +19,9 @@ DEFAULT_MODES = ("warm", "cold", "gvisor")
 DIFFERENCES = {
     "gvisor": {
         "locked_down": "/proc shows neither seccomp nor no-new-privileges",
-        "usage_is_measured": "there are no cgroup files inside",
+        "usage_is_measured": "the host's cgroup cannot be seen inside",
         "signals_everything": "a program can stop or kill process 1",
-        "killed_child_is_a_warning": "the memory cap ends the whole sandbox",
+        "killed_child_is_a_warning": "the memory cap may end the whole sandbox",
         "writable_folder": "a folder does not show its size",
         "node-children": "that many processes use up gVisor's threads on the host",
         "a_database_that_two_languages": "/proc does not show who has a lock",
