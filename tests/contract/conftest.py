@@ -24,6 +24,7 @@ DIFFERENCES = {
         "killed_child_is_a_warning": "the memory cap may end the whole sandbox",
         "writable_folder": "a folder does not show its size",
         "node-children": "that many processes use up gVisor's threads on the host",
+        "at_its_process_cap_can_clear": "so do these, and the session loses its variables",
         "a_database_that_two_languages": "/proc does not show who has a lock",
     },
     "kubernetes": {
