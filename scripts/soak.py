@@ -20,6 +20,8 @@ from scripts.workloads import WORKLOADS
 
 AT_ONCE, WAIT = 4, 3
 MEMORY_GROWTH = 2e6
+# The pool keeps extra spares for a minute after a burst, and their number varies.
+SETTLE_SECONDS, COMPARED = 75, (4, 9)
 
 # What each fault runs in bash, and the status that must come of it.
 FAULTS = {
@@ -194,12 +196,12 @@ class Soak:
 
         await asyncio.gather(*(work(f"worker-{n}") for n in range(AT_ONCE)))
 
-    async def held(self) -> dict[str, int]:
-        """What the server holds once its pool has settled."""
+    async def held(self, quiet_seconds: float) -> dict[str, int]:
+        """What the server holds that long after a call in each language."""
         for name, workload in WORKLOADS.items():
             await self.call(name, workload.code.replace("NUMBER", str(0)))
         await self.call("bash", "true")
-        await asyncio.sleep(10)
+        await asyncio.sleep(quiet_seconds)
         sockets = self.server.net_connections("unix")
         return {
             "containers": len(self.containers()),
@@ -220,13 +222,13 @@ async def main(calls: int) -> bool:
         soak = Soak(client, relay)
         for tenth in range(10):
             await soak.run(range(calls * tenth // 10, end := calls * (tenth + 1) // 10))
-            held.append(await soak.held())
+            held.append(await soak.held(SETTLE_SECONDS if tenth in COMPARED else 0))
             print(f"After {end} calls: {held[-1]}", flush=True)
     print(dict(soak.done))
     psutil.wait_procs([soak.server], timeout=5)
     # Idle connections to the engine are kept for reuse, up to a fixed number.
     slack = {"memory": MEMORY_GROWTH, "sockets": 2 * AT_ONCE}
-    half, last = held[4], held[-1]
+    half, last = (held[tenth] for tenth in COMPARED)
     soak.wrong += [f"{name} grew" for name in half if last[name] > half[name] + slack.get(name, 0)]
     soak.wrong += [f"container {each} outlived the server" for each in soak.containers()]
     print("\n".join(soak.wrong) or "Every answer was right and nothing leaked.")
