@@ -1,9 +1,10 @@
 """Tunes memory management for a server that starts quickly and lives long."""
 
-import asyncio
 import ctypes
 import gc
 import platform
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,15 +24,16 @@ def limit_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for option, value in (_ARENA_MAX, 1), (_MMAP_THRESHOLD, MIB), (_TRIM_THRESHOLD, MIB):
             ctypes.CDLL(None).mallopt(option, value)
+        threading.Thread(target=_keep_trimming, name="trim", daemon=True).start()
 
 
-async def keep_trimming() -> None:
+def _keep_trimming() -> None:
     """Has glibc give back the free pages inside its heap. By itself it only shortens the end.
 
-    Under a steady load of files, the buffers of transfers leave ever more holes there.
+    Under a steady load, the buffers of streams and transfers leave ever more holes there.
     """
-    while platform.libc_ver()[0] == "glibc":
-        await asyncio.sleep(_TRIM_SECONDS)
+    while True:
+        time.sleep(_TRIM_SECONDS)
         ctypes.CDLL(None).malloc_trim(0)
 
 

@@ -9,7 +9,6 @@ import uvicorn
 from onyx.api.service import Service
 from onyx.config.schema import HttpSettings
 from onyx.model import ConfigError
-from onyx.server.allocator import keep_trimming
 from onyx.server.http.auth import Authenticator
 from onyx.server.http.files import keep_tidy
 from onyx.server.http.gateway import Gateway
@@ -75,7 +74,6 @@ async def serve_http(service: Service, address: str, no_auth: bool, text_only: b
     serving = asyncio.create_task(web.serve([listener]))
     log.info("listening", port=listener.getsockname()[1], authenticated=bool(auth))
     upkeep = BackgroundTasks()
-    upkeep.start(keep_trimming())
     if store:
         upkeep.start(keep_tidy(store))
     await until_signalled(serving)
