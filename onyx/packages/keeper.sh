@@ -15,9 +15,13 @@ remove() {
   rm -rf "${held:?}/$1" "$index/sets/$1" "$index/drafts/$1"
 }
 
-# Sandboxes hold a lock on their sets.
+# Sandboxes hold a lock on their sets. The mark turns away one that asks for it just now.
 remove_if_unused() {
-  if [ ! -f "$held/$1/lock" ] || flock -n "$held/$1/lock" rm "$held/$1/lock"; then remove "$1"; fi
+  if [ -f "$held/$1/lock" ]; then
+    touch "$held/$1/leaving" || true # The disk may be full.
+    flock -n "$held/$1/lock" rm "$held/$1/lock" || { rm -f "$held/$1/leaving" && return; }
+  fi
+  remove "$1"
 }
 
 # A cache that has no index, such as one from before there was any, is filled again.

@@ -68,9 +68,11 @@ helper() {
 }
 
 # link_packages SET: makes a set of packages the current one. While the lock is held, it is not evicted.
+# Any call can take that lock, so being locked out counts only when the keeper has marked the set.
 link_packages() {
-  command exec 7<"/packages/held/$1/lock" && { flock -sn 7 || true; } &&
-    ln -sfn "/packages/held/$1/files" /onyx/packages && [ -d /onyx/packages ]
+  set -- "/packages/held/$1"
+  command exec 7<"$1/lock" && { flock -sn 7 || [ ! -e "$1/leaving" ]; } && [ -f "$1/lock" ] &&
+    ln -sfn "$1/files" /onyx/packages && [ -d /onyx/packages ]
   report finished $?
 }
 

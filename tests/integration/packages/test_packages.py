@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from onyx.backends.recipe import base_name
+from onyx.util.scripts import read_script
 from tests.support.containers import HOLD, held, spares
 from tests.support.index import Index
 from tests.support.server import eventually, onyx
@@ -102,15 +103,35 @@ def test_the_cache_is_bounded_and_spares_what_is_in_use(start, index):
     assert "do not fit" in server.run("python", "1", packages=["huge"]).text
 
 
+def in_the_cache(volume, catalog, script, *words):
+    """The command that runs a script where the keeper would."""
+    mounts = f"-v{volume}:/var/tmp", f"-v{volume}-index:/tmp"
+    image = base_name(catalog.find("bash").image)
+    return ["docker", "run", "--rm", "-u1000", *mounts, image, "sh", "-c", script, *words]
+
+
+def test_a_set_that_another_server_is_replacing_is_not_lent(start, volume, catalog):
+    server = start()
+    assert server.run("python", "import alpha", packages=["alpha"]).status == "ok"
+    replace_slowly = r"""
+        old=$(ls /tmp/index/sets) && cp -a /var/tmp/held/$old /var/tmp/held/${old}2
+        touch /tmp/index/drafts/${old}2 && mkdir /tmp/slow
+        printf '#!/bin/sh\necho removing; sleep 1; exec /bin/rm "$@"' >/tmp/slow/rm
+        chmod +x /tmp/slow/rm && PATH=/tmp/slow:$PATH sh -c "$0" keeper.sh commit ${old}2 99999
+    """
+    script = read_script("onyx.packages", "keeper.sh")
+    command = in_the_cache(volume, catalog, replace_slowly, script)
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as keeper:
+        assert keeper.stdout.readline() == b"removing\n"
+        reply = server.run("python", "import time; time.sleep(3); import alpha", packages=["alpha"])
+        assert (keeper.wait(), reply.status) == (0, "ok")
+
+
 def test_a_name_with_no_version_follows_new_releases(start, index, volume, catalog):
     def a_day_later():
         """Dates the cache back, and gives a server that has not seen it yet."""
         script = 'for name in $(ls /tmp/index/sets); do touch -d "25 hours ago" /var/tmp/held/$name/lock; done'
-        mounts = f"-v{volume}:/var/tmp", f"-v{volume}-index:/tmp"
-        image = base_name(catalog.find("bash").image)
-        subprocess.run(
-            ["docker", "run", "--rm", "-u1000", *mounts, image, "sh", "-c", script], check=True
-        )
+        subprocess.run(in_the_cache(volume, catalog, script), check=True)
         return start()
 
     def version(server, spec="alpha"):
