@@ -6,7 +6,7 @@ import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -53,8 +53,11 @@ def send_as_typed(server, method, path, body=b"x"):
 
 
 def stored(server):
-    files = Path(server.env["ONYX_STATE_DIR"]).glob("files/1/*/*")
-    return {each.name: each.read_bytes() for each in files}
+    contents = {}
+    for each in Path(server.env["ONYX_STATE_DIR"]).glob("files/1/*/*"):
+        with suppress(FileNotFoundError):  # The server has just removed it.
+            contents[each.name] = each.read_bytes()
+    return contents
 
 
 def test_a_file_goes_up_through_a_run_and_down_by_its_link(web):
