@@ -61,14 +61,12 @@ class PackageCache:
         """Gives the sandbox the set, and fetches that again if it has made room for others."""
         for _ in range(2):
             held = await self.provide(wanted, deadline)
-            if sandbox.packages == held.name:
-                return held
-            try:
+            try:  # A session is asked at each call, since under gVisor its lock keeps nothing.
                 await sandbox.link_packages(held.name)
             except DriverRefused:
                 self._held.pop(wanted.key, None)
                 continue
-            if wanted.installer.has_step("lend"):
+            if sandbox.packages != held.name and wanted.installer.has_step("lend"):
                 await sandbox.tell(
                     protocol.helper(*step(wanted.installer, "lend")), seconds=SECONDS
                 )

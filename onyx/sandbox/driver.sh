@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2317,SC2034,SC2154,SC3045
+# shellcheck shell=sh disable=SC2317,SC2034,SC2154,SC3013,SC3045
 # Process 1 of every sandbox. It runs the host's commands, one a line, and answers with reports.
 # protocol.py is the host's side of this, and session.sh has the commands for a session.
 #
@@ -71,8 +71,10 @@ helper() {
 # Any call can take that lock, so being locked out counts only when the keeper has marked the set.
 link_packages() {
   set -- "/packages/held/$1"
-  command exec 7<"$1/lock" && { flock -sn 7 || [ ! -e "$1/leaving" ]; } && [ -f "$1/lock" ] &&
-    ln -sfn "$1/files" /onyx/packages && [ -d /onyx/packages ]
+  [ "$1/files" -ef /onyx/packages ] || { # A session at its process cap could start nothing.
+    command exec 7<"$1/lock" && { flock -sn 7 || [ ! -e "$1/leaving" ]; } && [ -f "$1/lock" ] &&
+      ln -sfn "$1/files" /onyx/packages && [ -d /onyx/packages ]
+  }
   report finished $?
 }
 

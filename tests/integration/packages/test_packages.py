@@ -127,6 +127,15 @@ def test_a_set_that_another_server_is_replacing_is_not_lent(start, volume, catal
         assert (keeper.wait(), reply.status) == (0, "ok")
 
 
+@pytest.mark.parametrize("language", ["python", pytest.param("node", marks=pytest.mark.slow)])
+def test_a_session_whose_set_was_removed_gets_it_again(start, volume, catalog, language):
+    server, remove = start(), "rm -r /var/tmp/held/$(ls /tmp/index/sets)"
+    assert server.run(language, "1", session="s", packages=["alpha"]).status == "ok"
+    subprocess.run(in_the_cache(volume, catalog, remove), check=True)
+    code = "import alpha" if language == "python" else "require('alpha')"
+    assert server.run(language, code, session="s").status == "ok"
+
+
 def test_a_name_with_no_version_follows_new_releases(start, index, volume, catalog):
     def a_day_later():
         """Dates the cache back, and gives a server that has not seen it yet."""
