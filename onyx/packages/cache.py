@@ -61,7 +61,7 @@ class PackageCache:
         """Gives the sandbox the set, and fetches that again if it has made room for others."""
         for _ in range(2):
             held = await self.provide(wanted, deadline)
-            try:  # A session is asked at each call, since under gVisor its lock keeps nothing.
+            try:  # Even if it has the set: under gVisor the keeper sees no lock, and may remove it.
                 await sandbox.link_packages(held.name)
             except DriverRefused:
                 self._held.pop(wanted.key, None)

@@ -15,11 +15,12 @@ remove() {
   rm -rf "${held:?}/$1" "$index/sets/$1" "$index/drafts/$1"
 }
 
-# Sandboxes hold a lock on their sets. The mark turns away one that asks for it just now.
+# Sandboxes hold a lock on their sets. The sticky bit turns away one that asks for it just now, and
+# unlike a new file it can be set on a full disk.
 remove_if_unused() {
   if [ -f "$held/$1/lock" ]; then
-    touch "$held/$1/leaving" || true # The disk may be full.
-    flock -n "$held/$1/lock" rm "$held/$1/lock" || { rm -f "$held/$1/leaving" && return; }
+    chmod a+t "$held/$1/lock"
+    flock -n "$held/$1/lock" rm "$held/$1/lock" || { chmod a-t "$held/$1/lock"; return; }
   fi
   remove "$1"
 }

@@ -68,12 +68,13 @@ helper() {
 }
 
 # link_packages SET: makes a set of packages the current one. While the lock is held, it is not evicted.
-# Any call can take that lock, so being locked out counts only when the keeper has marked the set.
+# Any call can take that lock, so being locked out counts only if the keeper has made its file sticky.
+# A set that is already linked takes no new process, since a session may be at its cap.
 link_packages() {
-  set -- "/packages/held/$1"
-  [ "$1/files" -ef /onyx/packages ] || { # A session at its process cap could start nothing.
-    command exec 7<"$1/lock" && { flock -sn 7 || [ ! -e "$1/leaving" ]; } && [ -f "$1/lock" ] &&
-      ln -sfn "$1/files" /onyx/packages && [ -d /onyx/packages ]
+  set -- "/packages/held/$1/lock" "/packages/held/$1/files"
+  { [ -f "$1" ] && [ "$2" -ef /onyx/packages ]; } || {
+    command exec 7<"$1" && { flock -sn 7 || [ ! -k "$1" ]; } && [ -f "$1" ] &&
+      ln -sfn "$2" /onyx/packages && [ -d /onyx/packages ]
   }
   report finished $?
 }
