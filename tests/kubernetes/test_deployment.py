@@ -10,7 +10,7 @@ import requests
 
 from tests.support.cluster import kubectl, lend_volume
 from tests.support.server import ROOT
-from tests.support.web import ONE, bearer, post, reply_of
+from tests.support.web import ONE, TWO, bearer, post, reply_of
 
 IMAGE = "localhost/onyx/server:latest"
 
@@ -28,7 +28,8 @@ def here(namespace, server_base, tmp_path):
         return kubectl("-n", namespace.name, *args)
 
     volume = lend_volume(namespace.name, "onyx-state", tmp_path)
-    here("create", "secret", "generic", "onyx", f'--from-literal=tokens=one = "{ONE}"')
+    keys = f'--from-literal=tokens=one = "{ONE}"', f"--from-literal=token={TWO}"
+    here("create", "secret", "generic", "onyx", *keys)
     # That cluster routes no Service, so the pod is given the API server's own address.
     [api] = json.loads(kubectl("get", "endpointslice", "-o", "json"))["items"]
     host, port = api["endpoints"][0]["addresses"][0], api["ports"][0]["port"]
@@ -59,6 +60,8 @@ def test_files_links_and_sessions_outlast_the_servers_pod(here, namespace):
         requests.put(f"{first}/files/in.txt", b"abc", headers=bearer(ONE), timeout=20)
         code, files = "open('out.txt', 'w').write(open('a').read() * 2)", {"a": {"path": "in.txt"}}
         [made] = reply_of(post(first, bearer(ONE), code=code, files=files, session="s")).files
+        of_another = requests.get(f"{first}/files/in.txt", headers=bearer(TWO), timeout=20)
+        assert of_another.status_code == 404  # The secret's other key is a caller of its own.
     here("rollout", "restart", "deployment/onyx")
     with reached(here, namespace) as second:
         assert requests.get(made["url"].replace(first, second), timeout=20).content == b"abcabc"
