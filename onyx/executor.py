@@ -98,6 +98,9 @@ class Executor:
     symptoms: Mapping[str, str] = {}
     """Patterns for failures whose advice depends on the call. `SYMPTOMS` lists the keys."""
 
+    for_documents: Mapping[str, str] = {}
+    """How its image's programs for documents are used. `FOR_DOCUMENTS` lists the keys."""
+
     suggest_on: Mapping[str, Sequence[str]] = {}
     """For each of its other versions, patterns for the errors that it would not give."""
 
@@ -137,6 +140,13 @@ SYMPTOMS = {
     "traceback": "The start of a report of an error",
     "buffering": "Code that makes it hold its output back",
     "documents": "Code that needs `extras.documents`, though it names none of their `tools`",
+}
+
+FOR_DOCUMENTS = {
+    "description": "What the model is told of `extras.documents`",
+    "draw": "A command that prints, as a PNG, the SVG file that is named after it",
+    "recalculate": "One that saves copies of the workbooks named after it, with their formulas' "
+    "values. {kind} is their suffix.",
 }
 
 LEFTOVERS = {

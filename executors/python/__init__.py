@@ -71,6 +71,13 @@ class WithPython(Executor):
         "documents": r"(?i:pandoc|tesseract|graphviz|ffmpeg|kaleido|chromium)|pdf2image|pydub"
         r"|\b(write|to)_image|\.(mp[34]|webm|od[stp])\b|\b(odf|pydot|neato|pdfto\w+|lowriter)\b",
     }
+    for_documents = {
+        "description": "soffice, pandoc, tesseract, dot, ffmpeg. Look at each document you make: "
+        "convert it to PDF, then pdftoppm -png",
+        "draw": "rsvg-convert --background-color=white --zoom=2 --keep-aspect-ratio --width=1600 "
+        "--height=1600",
+        "recalculate": "soffice --headless --convert-to {kind} --outdir recalculated",
+    }
     suggest_on = {"3.11": _GONE_SINCE_3_11}
 
 

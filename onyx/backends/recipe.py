@@ -1,6 +1,7 @@
 """The thin layer that Onyx adds to a toolchain image, and the names of the results."""
 
 import hashlib
+import json
 from functools import cache
 
 from onyx.model import File, ImageSpec, pack
@@ -50,4 +51,5 @@ def base_name(image: ImageSpec) -> str:
 
 
 def _digest(image: ImageSpec, more: bytes = b"") -> str:
-    return hashlib.sha256(repr((image.base, *image.extras)).encode() + more).hexdigest()[:12]
+    contents = json.dumps([image.base, *image.extras])
+    return hashlib.sha256(contents.encode() + more).hexdigest()[:12]

@@ -100,10 +100,12 @@ class Catalog:
             f"The languages are: {', '.join(each.name for each in self)}."
         )
 
-    def having(self, tool: str) -> Language | None:
-        """A language that has this command. The usual one goes first, as its image is there."""
-        usual_first = sorted(self, key=lambda each: each.name != self.usual)
-        return next((each for each in usual_first if tool in each.tools), None)
+    def able_to(self, job: str) -> Language | None:
+        """A language that has the command for one of `FOR_DOCUMENTS`, the usual one if it does."""
+        for each in sorted(self, key=lambda each: each.name != self.usual):
+            if each.executor.for_documents.get(job, "").partition(" ")[0] in each.tools:
+                return each
+        return None
 
     def for_file(self, path: PurePath) -> Language:
         suffix, own_first = path.suffix.lower(), sorted(self, key=lambda each: each.is_bundled)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from onyx.executor import LEFTOVERS, SYMPTOMS, Executor
+from onyx.executor import FOR_DOCUMENTS, LEFTOVERS, SYMPTOMS, Executor
 from onyx.installer import INSTALLER_SYMPTOMS, Installer
 from onyx.model import ConfigError
 from onyx.util.words import suggest
@@ -29,6 +29,7 @@ def _executors_faults(own: Executor, origin: Path) -> Iterator[str]:
     yield from _faults_of_form(own, Executor, ("name", "source", "run"))
     yield from _unknown_keys("symptoms", own.symptoms, SYMPTOMS)
     yield from _unknown_keys("leftovers", own.leftovers, LEFTOVERS)
+    yield from _unknown_keys("for_documents", own.for_documents, FOR_DOCUMENTS)
     scratch = f"(?:{own.leftovers.get('scratch', '')})"  # It is joined with the other languages'.
     yield from _bad_patterns([*own.hints, *own.symptoms.values(), scratch])
     try:

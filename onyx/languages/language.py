@@ -93,7 +93,7 @@ class Language:
 
     @property
     def version(self) -> str:
-        """The toolchain and version that the image's name gives: `gcc 12` for gcc:12-bookworm."""
+        """The toolchain and version that the image's name gives: `perl 5.40` for perl:5.40-slim."""
         if self.stated_version or self.settings.dockerfile:
             return self.stated_version
         name, _, tag = self.image.base.partition("@")[0].rpartition("/")[2].partition(":")

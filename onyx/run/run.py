@@ -63,7 +63,7 @@ class Run(AbstractContextManager["Run"]):
         hosted: HostedFiles | None = None,
     ) -> None:
         """`handle` is a session that has no name."""
-        check_limits(request, language)
+        check_limits(request, language, shared.resolver.catalog)
         self.language, self.caller, self.deadline = language, caller, deadline
         self._shared, self._streams = shared, Streams(language.limits, live)
         self._handle, self._in_session = handle, bool(handle or request.session)

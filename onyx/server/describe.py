@@ -127,12 +127,10 @@ def _stack(language: Language, width: int) -> str:
     if language.settings.image_of or not (stack.enabled and stack.wheels):
         return ""
     libraries = f"comes with {short_list(stack.wheels, min(8, 2 + width // 10))}"
-    if not language.settings.extras.has_documents:
-        return libraries
-    return (
-        f"{libraries}; soffice, pandoc, tesseract, dot, ffmpeg. Look at each document you make: "
-        "convert it to PDF, then pdftoppm -png"
-    )
+    programs = language.executor.for_documents.get("description")
+    if programs and language.settings.extras.has_documents:
+        return f"{libraries}; {programs}"
+    return libraries
 
 
 def _line(language: Language, overall: Limits, width: int) -> str:

@@ -21,10 +21,9 @@ _MOST, _SECONDS = 20, 5
 _LINKED_PICTURE = re.compile(rb"""<image\b[^<>]{0,500}\bhref=["'](?!data:)""")
 _SCRIPT = """
 for name in "$@"; do
-  timeout 3 rsvg-convert --background-color=white --zoom=2 --keep-aspect-ratio \\
-    --width=1600 --height=1600 --output=.png "$name" 2>.said &&
-    mv .png "$name.png" || head -c 200 .said >"$name.said"
+  timeout 3 {} "$name" >.png 2>.said && mv .png "$name.png" || head -c 200 .said >"$name.said"
 done
+rm -f .png
 """
 
 
@@ -40,7 +39,7 @@ async def draw(
         return
     shown = {name.rpartition(".")[0] for name in outputs.pictures}  # As chart.png is chart.svg.
     names = [name for name in pictures if name not in outputs.pictures and name[:-4] not in shown]
-    language = catalog.having("rsvg-convert")
+    language = catalog.able_to("draw")
     if not (names and language):
         return
     if not await leases.backend.has(language.image):
@@ -55,7 +54,7 @@ async def draw(
         settings=catalog.settings,
         language=language.as_shell(),
         caller=caller,
-        code=_SCRIPT,
+        code=_SCRIPT.format(language.executor.for_documents["draw"]),
         args=tuple(numbered.values()),
         seconds=_SECONDS,
         input=Input(b"", {numbered[name]: File(pictures[name].content) for name in numbered}),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from onyx.config.schema import expand_home
+from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import BadRequest, File
 from onyx.run.request import Request
@@ -42,15 +43,14 @@ def cases_of(request: Request) -> tuple[Case, ...]:
     return tuple(Case(**(usual | case)) for case in given)  # type: ignore[arg-type]
 
 
-def check_limits(request: Request, language: Language) -> None:
+def check_limits(request: Request, language: Language, catalog: Catalog) -> None:
     """Refuses what is too large, before the call waits for anything."""
     limits, files = language.limits, request.files or {}
     check_size("`code`", len(request.code.encode()), limits.code)
     if request.functions and (request.shell or not language.executor.takes_functions):
         what = "A script" if request.shell else language.name
-        raise BadRequest(
-            f"{what} takes no `functions`. A program in Python, Node or TypeScript does."
-        )
+        able = ", ".join(each.name for each in catalog if each.executor.takes_functions)
+        raise BadRequest(f"{what} takes no `functions`; only a program in these does: {able}.")
     for name in set(request.functions or ()).intersection(language.executor.reserved_names):
         raise BadRequest(f"{name!r} in `functions` is a name that {language.name} itself needs.")
     if len(files) > limits.files:

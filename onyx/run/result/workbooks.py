@@ -10,6 +10,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from onyx.languages.catalog import Catalog
+from onyx.languages.language import Language
 from onyx.model import OutputFile
 from onyx.run.resolve.plan import Plan
 from onyx.util.background import in_thread
@@ -34,7 +35,7 @@ class _State(Enum):
 async def workbook_hint(files: Collection[OutputFile], plan: Plan, catalog: Catalog) -> str | None:
     """Gives the call that recalculates them, unless the run has made such copies itself."""
     workbooks = {each.path: each for each in files if each.kept and WORKBOOK.fullmatch(each.path)}
-    if not (workbooks and (language := catalog.having("soffice"))):
+    if not (workbooks and (language := catalog.able_to("recalculate"))):
         return None
     read = list(within(workbooks, WORKBOOK_BYTES).values())[:_MOST]
     states = await in_thread(lambda: {each: _state_of(each.content) for each in read})
@@ -49,31 +50,31 @@ async def workbook_hint(files: Collection[OutputFile], plan: Plan, catalog: Cata
     return (
         f"The formulas in {short_list([each.path for each in lacking])} have no values yet, so "
         "previews and libraries show them as empty or 0. For a copy that has them, "
-        f"{_next_call(lacking, plan, language.name)}."
+        f"{_next_call(lacking, plan, language)}."
     )
 
 
-def _next_call(files: Sequence[OutputFile], plan: Plan, language: str) -> str:
+def _next_call(files: Sequence[OutputFile], plan: Plan, language: Language) -> str:
     def call(code: str, **more: object) -> str:
-        arguments = {"language": language, "shell": True, "code": code, **more}
+        arguments = {"language": language.name, "shell": True, "code": code, **more}
         return json.dumps(arguments, ensure_ascii=False)
 
     paths = [f"/{each.path}" if each.path.startswith("tmp/") else each.path for each in files]
-    roots, script = plan.settings.files.project_roots, _recalculate(paths)
+    roots, script = plan.settings.files.project_roots, _recalculate(paths, language)
     if plan.in_session and not any(each.startswith("/") for each in paths):
         return f"call again in this `session` with {call(script)}"
     if all(it.url or any(map(Path(it.saved_to or "").is_relative_to, roots)) for it in files):
         copies = {name_of(each.path): {"path": each.url or each.saved_to} for each in files}
-        return f"call again with {call(_recalculate(list(copies)), files=copies)}"
+        return f"call again with {call(_recalculate(list(copies), language), files=copies)}"
     if plan.settings.sessions.most:
         return f"save it in a `session`, and call again in that with {call(script)}"
-    return f"have the {language} code end by running `{script}`"
+    return f"have the {language.name} code end by running `{script}`"
 
 
-def _recalculate(paths: Sequence[str]) -> str:
+def _recalculate(paths: Sequence[str], language: Language) -> str:
     kind = paths[0].rpartition(".")[2].lower()
     names = shlex.join(f"./{each}" if each.startswith("-") else each for each in paths)
-    return f"soffice --headless --convert-to {kind} --outdir recalculated {names}"
+    return f"{language.executor.for_documents['recalculate'].replace('{kind}', kind)} {names}"
 
 
 def _state_of(content: bytes) -> _State:
