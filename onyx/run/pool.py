@@ -116,7 +116,7 @@ class Pool:
 
         async def discard() -> None:
             try:  # One in which nothing runs any more can also wait for other replies.
-                await self._give_way(_VERY_SHORT_CALL * (sandbox.state is State.STOPPED))
+                await self._give_way(_VERY_SHORT_CALL if sandbox.state is State.STOPPED else 0)
             finally:
                 sandbox.discard()
 
@@ -130,7 +130,8 @@ class Pool:
         if self._is_on:
             kind = self._kind(spec)
             kind.usual, kind.used_at = max(kind.usual, usual), time.monotonic()
-            kind.guaranteed *= not optional
+            if optional:
+                kind.guaranteed = 0
             if kind.refill:
                 kind.refill.cancel()
             kind.refill = self._tasks.start(self._refill(kind))

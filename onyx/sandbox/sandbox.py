@@ -149,7 +149,10 @@ class Sandbox:
         await self.tell(protocol.RESTORE_STATE)
 
     async def has_note(self, name: str) -> bool:
-        return await self._ask(protocol.has_note(name))
+        with suppress(DriverRefused):
+            await self.tell(protocol.has_note(name))
+            return True
+        return False
 
     async def run(
         self,
@@ -233,13 +236,6 @@ class Sandbox:
                 f"The {name} sandbox did not start: {cause}. "
                 f"`onyx doctor {name}` checks the engine and the image."
             ) from None
-
-    async def _ask(self, command: Command) -> bool:
-        """Whether the command succeeds."""
-        with suppress(DriverRefused):
-            await self.tell(command)
-            return True
-        return False
 
     async def _follow(self, step: Step, command: Command, seconds: float, program: str) -> Outcome:
         """Runs the step, and takes in what it means for the sandbox."""

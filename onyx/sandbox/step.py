@@ -91,7 +91,7 @@ class Step:
         return report
 
     def _is_stopped(self) -> bool:
-        return self._stopped() and self.elapsed > _TAKE_UP_SECONDS * self._gently
+        return self._stopped() and self.elapsed > (_TAKE_UP_SECONDS if self._gently else 0)
 
     def _time_owed(self, report: Report, seconds: float) -> float:
         """What hiccups have cost a step that is unfinished at its limit of `seconds`.

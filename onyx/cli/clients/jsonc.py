@@ -76,7 +76,7 @@ def _append(
     newline, indent = _newline(text), _indent(text)
     tail = text[at:closing] if "\n" in text[at:closing] else newline + indent * (depth - 1)
     comma = "," if members and not has_comma else ""
-    added = f"{newline}{indent * depth}{member}{',' * has_comma}"
+    added = f"{newline}{indent * depth}{member}{',' if has_comma else ''}"
     return text[:end] + comma + text[end:at] + added + tail + text[closing:]
 
 

@@ -4,12 +4,13 @@ import hashlib
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, fields, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field
 
 from onyx.model import File
+from onyx.run.request.parse import adapter_for
 from onyx.run.resolve.earlier import Settled
 from onyx.run.resolve.needs import Folder, Needs
 from onyx.util.units import KIB
@@ -77,7 +78,8 @@ class Manifest:
     @classmethod
     def parse(cls, text: bytes) -> "Manifest":
         """Raises ValueError. A name that is not UTF-8 has surrogates, which only `json` takes."""
-        return _adapter().validate_python(json.loads(text))
+        manifest: Manifest = adapter_for(Manifest).validate_python(json.loads(text))
+        return manifest
 
     def encode(self) -> bytes:
         def plain(value: Any) -> object:
@@ -127,8 +129,3 @@ class Manifest:
         """The paths at which the two would give different workspaces."""
         pairs = (self.own, other.own), (self.base, other.base)
         return {path for ours, theirs in pairs for path, _ in ours.items() ^ theirs.items()}
-
-
-@cache
-def _adapter() -> TypeAdapter[Manifest]:
-    return TypeAdapter(Manifest)

@@ -36,8 +36,9 @@ class HostedFolder(OutputFolder):
             self._files.folder.recount()
 
     def make_room(self, size: int, *, is_spare: bool) -> None:
+        reserve = self._files.store.settings.quota // 2 if is_spare else 0
         try:
-            self._files.folder.check_room(size + is_spare * self._files.store.settings.quota // 2)
+            self._files.folder.check_room(size + reserve)
         except OverQuota as error:
             raise OverQuota("it would fill over half of the quota") if is_spare else error from None
         self._files.folder.count(size)
