@@ -25,14 +25,19 @@ _WALK_SECONDS, _SECONDS = 1.1, 1.6
 _ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})
 _KEY_BYTES = 16 * KIB  # A larger file is not opened, since it may have to come from a cloud drive.
 
-Lines = tuple[list[str], str]
-"""A list's lines, and why they are not all, if they are not."""
 
-
-class _Found(NamedTuple):
+class Found(NamedTuple):
     modified: float
     size: int
     path: str
+
+    def __str__(self) -> str:
+        path = printable(self.path).translate(_ESCAPES)
+        return f"{_local_time(self.modified)}\t{self.size}\t{path}"
+
+
+Lines = tuple[list[Found], str]
+"""A list's lines, and why they are not all, if they are not."""
 
 
 def listings_of(asked: Mapping[str, str], lines_for: Callable[[str], Lines]) -> HostFiles:
@@ -42,16 +47,12 @@ def listings_of(asked: Mapping[str, str], lines_for: Callable[[str], Lines]) -> 
     listed = HostFiles()
     for name, folder in asked.items():
         found, cut = lines_for(folder)
-        lines = ["modified\tbytes\tpath", *found]
+        lines = ["modified\tbytes\tpath", *map(str, sorted(found, reverse=True))]
         if cut:
             lines.append(f"{name} is cut: {cut}. List a subfolder for the rest.")
             listed.warnings.append(lines[-1])
         listed.files[name] = File("".join(f"{line}\n" for line in lines).encode())
     return listed
-
-
-def line_for(modified: float, size: int, path: str) -> str:
-    return f"{_local_time(modified)}\t{size}\t{printable(path).translate(_ESCAPES)}"
 
 
 def lines_under(name: str, roots: Sequence[Path], leftovers: Leftovers) -> Lines:
@@ -61,7 +62,7 @@ def lines_under(name: str, roots: Sequence[Path], leftovers: Leftovers) -> Lines
     found, judge = sorted(_files(browser), reverse=True), _Judge(folders, leftovers)
     # With one root, a relative path can mean only one file.
     prefix = _with_slash(real(roots[0])) if len(roots) == 1 else ""
-    lines, cut = list[str](), ""
+    lines, cut = list[Found](), ""
     for file in found:
         if time.monotonic() > until:
             cut = f"there was time for only {len(lines):,} files"
@@ -71,7 +72,7 @@ def lines_under(name: str, roots: Sequence[Path], leftovers: Leftovers) -> Lines
                 cut = f"it has only the newest {_MOST_FILES:,} files"
                 break
             path = file.path.removeprefix(prefix).replace(os.sep, "/")
-            lines.append(line_for(file.modified, file.size, path))
+            lines.append(file._replace(path=path))
     if browser.is_cut:
         cut = "there was no time to look at every file, so even new ones may be missing"
     return lines, cut
@@ -87,7 +88,7 @@ class _Judge:
             for each in innermost_first
         }
 
-    def may_list(self, file: _Found) -> bool:
+    def may_list(self, file: Found) -> bool:
         top = next(each for each in self._reasons if file.path.startswith(each))
         path, reason = file.path.removeprefix(top).replace(os.sep, "/"), self._reasons[top]
         if ((folder := parent_of(path)) and reason(folder)) or reason(path):
@@ -99,14 +100,14 @@ class _Judge:
         return False
 
 
-def _files(browser: Browser) -> Iterator[_Found]:
+def _files(browser: Browser) -> Iterator[Found]:
     for entry in browser:
         if entry.is_file(follow_symlinks=False):
             try:
                 status = entry.stat(follow_symlinks=False)
             except OSError:
                 continue
-            yield _Found(status.st_mtime, status.st_size, entry.path)
+            yield Found(status.st_mtime, status.st_size, entry.path)
 
 
 def _with_slash(folder: Path) -> str:

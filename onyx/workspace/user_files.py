@@ -11,7 +11,7 @@ from onyx.util.words import cause_of
 from onyx.workspace.host_files import HostFiles, as_it_is, check_room, find_host_files
 from onyx.workspace.hosted import HostedFiles
 from onyx.workspace.hosted.results import HostedFolder, LinkedFolder
-from onyx.workspace.listing import Lines, line_for, lines_under, listings_of
+from onyx.workspace.listing import Found, Lines, lines_under, listings_of
 from onyx.workspace.output_dir import OutputFolder
 
 _ALL = (".", "./")
@@ -60,7 +60,7 @@ class UserFiles:
     def _lines(self, asked: str) -> Lines:
         folder = _as_meant(asked)
         own = self.hosted.under(folder).values() if self.hosted else ()
-        lines = [line_for(each.modified_ns / 1e9, each.size, each.name) for each in own]
+        lines = [Found(each.modified_ns / 1e9, each.size, each.name) for each in own]
         is_all = folder in _ALL
         if self.roots and (is_all or not own):
             more, cut = lines_under(folder, self.roots, self.leftovers)

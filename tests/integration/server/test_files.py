@@ -302,6 +302,9 @@ def test_the_hosts_folders_work_beside_a_callers_own(start, put, tmp_path):
     [file] = reply.files
     assert Path(file["saved_to"]).read_text() == fetch(file["url"]).text == "shared own"
     assert reply.stdout == "path\nown.txt\nshared.txt\n"
+    os.utime(tmp_path / "root/shared.txt", (0, time.time() + 60))
+    newest = server.run(ONE, "bash", "sed -n 2p list | cut -f3", files={"list": {"list": "."}})
+    assert newest.stdout == "shared.txt\n"
     assert (
         f"<{server.url}/files>" in server.run(ONE, "bash", "true", files={"a": {"path": "no"}}).text
     )
