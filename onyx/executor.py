@@ -139,13 +139,15 @@ SYMPTOMS = {
     "reading": "Code or a stack frame that reads a file",
     "traceback": "The start of a report of an error",
     "buffering": "Code that makes it hold its output back",
+    "stops_at_link": "Code that does not follow a link, up to the path that it is given",
     "documents": "Code that needs `extras.documents`, though it names none of their `tools`",
+    "plain_word": "The name of one of those `tools`, where it means something else",
 }
 
 FOR_DOCUMENTS = {
     "description": "What the model is told of `extras.documents`",
     "draw": "A command that prints, as a PNG, the SVG file that is named after it",
-    "recalculate": "One that saves copies of the workbooks named after it, with their formulas' "
+    "recalculate": "One that copies the workbooks named after it to {folder}, with their formulas' "
     "values. {kind} is their suffix.",
 }
 

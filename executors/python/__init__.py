@@ -68,15 +68,17 @@ class WithPython(Executor):
         r"|\b(?:save\w*|write_\w+|to_[a-z]+|mkdir|touch)\(",
         "reading": r"\b(?:read|load)_?\w*\(|\bimread\(",
         "traceback": r"Traceback \(most recent call last\)",
+        "stops_at_link": r"\btarfile\.open\([\s\S]{0,300}?\.add\(",
         "documents": r"(?i:pandoc|tesseract|graphviz|ffmpeg|kaleido|chromium)|pdf2image|pydub"
         r"|\b(write|to)_image|\.(mp[34]|webm|od[stp])\b|\b(odf|pydot|neato|pdfto\w+|lowriter)\b",
+        "plain_word": r"""(?<![\[(]['"])\bdot\b(?!(?: +[^\s=,]+)? +-[A-Z])""",
     }
     for_documents = {
         "description": "soffice, pandoc, tesseract, dot, ffmpeg. Look at each document you make: "
         "convert it to PDF, then pdftoppm -png",
         "draw": "rsvg-convert --background-color=white --zoom=2 --keep-aspect-ratio --width=1600 "
         "--height=1600",
-        "recalculate": "soffice --headless --convert-to {kind} --outdir recalculated",
+        "recalculate": "soffice --headless --convert-to {kind} --outdir {folder}",
     }
     suggest_on = {"3.11": _GONE_SINCE_3_11}
 

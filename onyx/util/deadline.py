@@ -34,6 +34,10 @@ class Deadline:
                 if not timer.expired():
                     timer.reschedule(0)
 
+    def renew(self, seconds: float) -> None:
+        """Allows this much time from now on, for work that follows a run of any length."""
+        self._at = time.monotonic() + seconds
+
     def is_stopped(self) -> bool:
         return bool(self.stop_reason)
 

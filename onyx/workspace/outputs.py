@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from onyx.model import MOST_DEPTH, OnDisk, OutputFile, SandboxError
+from onyx.model import MOST_DEPTH, OnDisk, OnyxError, OutputFile, SandboxError
 from onyx.sandbox.sandbox import Sandbox
 from onyx.util.log import log
 from onyx.util.units import KIB, MIB, show_size, smallest_first, within
@@ -58,6 +58,8 @@ class Outputs:
             return
         except SandboxError as error:
             self.remarks.append(f"{consequence}: {error}.")
+        except OnyxError as error:
+            self.remarks.append(f"{consequence}. {error}")
         except Exception as error:
             log.error("unexpected failure", exc_info=error)
             self.remarks.append(f"{consequence}: {described(error)}.")
@@ -94,7 +96,7 @@ class Outputs:
         if not changes.complete:
             self.remarks.append("Some files could not be read or listed.")
         if "undrawn" in changes.notes:
-            self.remarks.append("There were too many figures to draw them all. Use `savefig`.")
+            self.remarks.append("There were too many figures to draw them all. Save them as files.")
         distinct = _distinct(figures, files, temporary).items()
         pictures = {
             name: info for name, info in distinct if f"shown-{info.digest}" not in changes.notes

@@ -99,6 +99,14 @@ def test_the_hint_for_formulas_without_values_recalculates_them(server, library)
     assert server.run("python", code, session=library).value == "42"
 
 
+def test_each_recalculated_copy_keeps_its_folder_and_its_kind(server):
+    names = ["a.xlsm", "a.xlsx", "q 1/a.xlsx", "tmp/a.xlsx"]
+    save = WORKBOOKS["openpyxl"].replace("w.save(NAME)", f"for name in {names}: w.save(name)")
+    saved = server.run("python", f"!mkdir 'q 1' tmp\n{save}", session="kinds")
+    done = server.call(json.loads(re.search("{.*}", saved.hint)[0]) | {"session": "kinds"})
+    assert sorted(file["path"] for file in done.files) == [f"recalculated/{n}" for n in names]
+
+
 def test_every_workbook_without_values_is_named_wherever_its_formulas_are(server):
     code = """import openpyxl
 w = openpyxl.Workbook()

@@ -67,12 +67,14 @@ def test_depth_is_limited_on_the_way_in(server):
 
 
 @pytest.mark.parametrize(
-    ("code", "is_misled"),
+    ("language", "code", "is_misled"),
     [
-        ("find /mnt/data -type f", True),
-        ("tar czf /tmp/a.tgz /mnt/user-data/outputs", True),
-        ("find /mnt/data/ -type f; tar cf /tmp/a -C /mnt/data . && ls /mnt/data", False),
+        ("python", "import tarfile\ntarfile.open('/tmp/a.tar', 'w').add('/mnt/data')", True),
+        ("python", "set().add('/mnt/data')", False),
+        ("bash", "find /mnt/data -type f", True),
+        ("bash", "tar czf /tmp/a.tgz /mnt/user-data/outputs", True),
+        ("bash", "find /mnt/data/ -type f; tar cf /tmp/a -C /mnt/data . && ls /mnt/data", False),
     ],
 )
-def test_a_tool_that_stops_at_the_workspaces_link_gets_a_hint(server, code, is_misled):
-    assert ("a slash at its end" in (server.run("bash", code).hint or "")) == is_misled
+def test_a_tool_that_stops_at_the_workspaces_link_gets_a_hint(server, language, code, is_misled):
+    assert ("a slash at its end" in (server.run(language, code).hint or "")) == is_misled

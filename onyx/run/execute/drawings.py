@@ -4,9 +4,10 @@ A renderer follows references and can be made to run for ever, so it gets a sand
 """
 
 import re
+from contextlib import suppress
 
 from onyx.languages.catalog import Catalog
-from onyx.model import File, OutputFile
+from onyx.model import File, OutputFile, Stopped
 from onyx.run.execute import execute
 from onyx.run.execute.lease import Leases
 from onyx.run.execute.program import Program
@@ -17,7 +18,8 @@ from onyx.util.deadline import Deadline
 from onyx.util.words import short_list
 from onyx.workspace.outputs import DRAWING, Outputs
 
-_MOST, _SECONDS = 20, 5
+_MOST, _SECONDS, _PATIENCE = 20, 5, 20
+_TOO_MANY = "Too many or too slow to draw"
 _LINKED_PICTURE = re.compile(rb"""<image\b[^<>]{0,500}\bhref=["'](?!data:)""")
 _SCRIPT = """
 for name in "$@"; do
@@ -58,13 +60,15 @@ async def draw(
         args=tuple(numbered.values()),
         seconds=_SECONDS,
         input=Input(b"", {numbered[name]: File(pictures[name].content) for name in numbered}),
+        is_plain=True,
     )
     made = Outputs(language.limits.disk, None, None)
-    await leases.backend.provide(plan.sandbox.container, deadline)
-    async with leases.lease(plan, None, deadline) as lease:
-        await execute(
-            Program(lease, leases.packages, deadline, Streams(language.limits, None), made)
-        )
+    deadline.renew(_PATIENCE)
+    with suppress(Stopped):
+        await leases.backend.provide(plan.sandbox.container, deadline)
+        async with leases.lease(plan, None, deadline) as lease:
+            streams = Streams(language.limits, None)
+            await execute(Program(lease, leases.packages, deadline, streams, made))
 
     drawn = {name: each.content for name, each in made.pictures.items() if each.kept}
     late = [name for name in names if name not in numbered]
@@ -78,5 +82,6 @@ async def draw(
         elif f"{number}.png" not in made.files:
             late.append(name)
     if late:
-        outputs.remarks.append(f"Too many or too slow to draw: {short_list(late)}.")
+        why = "The call was stopped, so not drawn" if deadline.is_stopped() else _TOO_MANY
+        outputs.remarks.append(f"{why}: {short_list(late)}.")
     outputs.pictures = {e.path: e for e in pictures.values() if not DRAWING.fullmatch(e.path)}

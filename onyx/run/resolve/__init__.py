@@ -94,7 +94,8 @@ class Resolver:
             rf"(?<![\w.]){re.escape(tool)}\b" for tool in language.settings.extras.documents.tools
         )
         signs = "|".join([language.symptom("documents"), *tools])
-        return language if re.search(signs, code) else interim
+        meant = re.sub(language.symptom("plain_word"), "", code)
+        return language if re.search(signs, meant) else interim
 
     def _root(self, request: Request, earlier: Earlier) -> Path | None:
         """The project's folder. A `Path` needs no root, since a model cannot have written one."""

@@ -37,6 +37,8 @@ class Plan:
     other_versions: tuple[str, ...] = ()
     """Those that the call could be told to use, since nothing rules them out."""
     warnings: tuple[str, ...] = ()
+    is_plain: bool = False
+    """Whether it is Onyx's own work, which gets nothing that the operator has granted."""
 
     @property
     def is_script(self) -> bool:
@@ -54,7 +56,7 @@ class Plan:
     @cached_property
     def sandbox(self) -> SandboxSpec:
         """Only a sandbox that may need the package cache gets to see it."""
-        spec = self.language.sandbox
+        spec = self.language.plain_sandbox() if self.is_plain else self.language.sandbox
         if self.in_session and not self.language.executor.run_in_session:
             spec = replace(spec, launcher=())  # Each call starts one, with that call's streams.
         if self.package_set or (self.in_session and self.takes_packages):

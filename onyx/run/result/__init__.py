@@ -30,7 +30,7 @@ async def result_of(program: Program, verdict: Verdict, catalog: Catalog) -> Res
     with outputs.sparing_the_verdict("There is no hint"):
         hint = best_hint(ending, catalog)
         if not (hint or ending.failed):
-            hint = await workbook_hint(outputs.files.values(), lease.plan, catalog)
+            hint = await workbook_hint(outputs.files.values(), ending, catalog)
     if verdict.status in ("ok", "wrong_answer") and any(each.memory_killed for each in steps):
         lease.warnings.append("A child process or thread ran out of memory and was ended.")
     outputs.remarks += streams.overflow.warnings()

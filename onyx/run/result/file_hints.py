@@ -5,24 +5,24 @@ import re
 from pathlib import PurePosixPath
 
 from onyx.languages.language import WORKSPACE_LINKS
+from onyx.run.resolve.plan import Plan
 from onyx.run.result.ending import Ending
 from onyx.util.words import last_match
 
 _REDIRECTION = r"sh: line \d+: ([^\n:]{1,300}/[^\n:/]{1,100}): No such file"
 _SYSTEM = ("/usr/", "/etc/", "/opt/", "/var/", "/proc/", "/sys/", "/dev/", "/System/", "C:/Windows")
 _WRITABLE = tuple(f"{folder}/" for folder in ("/tmp", "/workspace", *WORKSPACE_LINKS))
-_STOPS_AT_A_LINK = (
-    r"""(?:\bfind |\btar [^\n;&|]{1,200} (?<!-C )|\.add\()["']?"""
-    rf"""({"|".join(WORKSPACE_LINKS)})(?![\w./-])"""
-)
+_STOPS_AT_A_LINK = r"\bfind |\btar [^\n;&|]{1,200} (?<!-C )"
+_LINK = rf"""["']?(?P<link>{"|".join(WORKSPACE_LINKS)})(?![\w./-])"""
 
 
-def link_hint(code: str) -> str | None:
+def link_hint(plan: Plan) -> str | None:
     """For a program that walks the workspace by one of its links, and so finds it empty."""
-    if match := re.search(_STOPS_AT_A_LINK, code):
+    stops = f"{_STOPS_AT_A_LINK}|{plan.language.symptom('stops_at_link')}"
+    if match := re.search(f"(?:{stops}){_LINK}", plan.code):
         return (
-            f"{match[1]} is a link to the working directory, and find and tar do not look inside "
-            f"a link. Write it with a slash at its end: {match[1]}/."
+            f"{match['link']} is a link to the working directory, and find and tar do not look "
+            f"inside a link. Write it with a slash at its end: {match['link']}/."
         )
     return None
 

@@ -22,7 +22,7 @@ _RAISE = "The operator raises `{}` under [limits] in images.toml."
 def best_hint(ending: Ending, catalog: Catalog) -> str | None:
     plan = ending.plan
     if not ending.failed:  # A script goes on after a command that is not found.
-        return _tool_hint(ending, catalog) or link_hint(plan.code)
+        return _tool_hint(ending, catalog) or link_hint(plan)
     return (
         _own_hint(ending)
         or _tool_hint(ending, catalog)
@@ -32,7 +32,7 @@ def best_hint(ending: Ending, catalog: Catalog) -> str | None:
         or _sandbox_hint(ending)
         or file_hint(ending)
         or _limit_hint(ending)
-        or link_hint(plan.code)
+        or link_hint(plan)
     )
 
 

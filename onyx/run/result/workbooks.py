@@ -5,19 +5,21 @@ import json
 import re
 import shlex
 import zipfile
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
 from pathlib import Path
+from posixpath import normpath
 
 from onyx.languages.catalog import Catalog
 from onyx.languages.language import Language
 from onyx.model import OutputFile
-from onyx.run.resolve.plan import Plan
+from onyx.run.result.ending import Ending
 from onyx.util.background import in_thread
 from onyx.util.units import MIB, within
 from onyx.util.words import short_list
 from onyx.workspace.outputs import WORKBOOK, WORKBOOK_BYTES
-from onyx.workspace.tree import name_of
+from onyx.workspace.tree import name_of, parent_of
 
 _MOST, _UNPACKED = 10, 48 * MIB
 _FORMULA = rb"<f(?: [^<>]{0,200}/>|[ >][^<]*+</f>)"
@@ -32,7 +34,9 @@ class _State(Enum):
     UNKNOWN_FUNCTION = auto()
 
 
-async def workbook_hint(files: Collection[OutputFile], plan: Plan, catalog: Catalog) -> str | None:
+async def workbook_hint(
+    files: Collection[OutputFile], ending: Ending, catalog: Catalog
+) -> str | None:
     """Gives the call that recalculates them, unless the run has made such copies itself."""
     workbooks = {each.path: each for each in files if each.kept and WORKBOOK.fullmatch(each.path)}
     if not (workbooks and (language := catalog.able_to("recalculate"))):
@@ -50,31 +54,41 @@ async def workbook_hint(files: Collection[OutputFile], plan: Plan, catalog: Cata
     return (
         f"The formulas in {short_list([each.path for each in lacking])} have no values yet, so "
         "previews and libraries show them as empty or 0. For a copy that has them, "
-        f"{_next_call(lacking, plan, language)}."
+        f"{_next_call(lacking, ending, language)}."
     )
 
 
-def _next_call(files: Sequence[OutputFile], plan: Plan, language: Language) -> str:
+def _next_call(files: Sequence[OutputFile], ending: Ending, language: Language) -> str:
     def call(code: str, **more: object) -> str:
         arguments = {"language": language.name, "shell": True, "code": code, **more}
         return json.dumps(arguments, ensure_ascii=False)
 
-    paths = [f"/{each.path}" if each.path.startswith("tmp/") else each.path for each in files]
+    plan, paths = ending.plan, [_place_of(each.path, ending.paths) for each in files]
     roots, script = plan.settings.files.project_roots, _recalculate(paths, language)
     if plan.in_session and not any(each.startswith("/") for each in paths):
         return f"call again in this `session` with {call(script)}"
     if all(it.url or any(map(Path(it.saved_to or "").is_relative_to, roots)) for it in files):
-        copies = {name_of(each.path): {"path": each.url or each.saved_to} for each in files}
+        copies = {each.path: {"path": each.url or each.saved_to} for each in files}
         return f"call again with {call(_recalculate(list(copies), language), files=copies)}"
     if plan.settings.sessions.most:
         return f"save it in a `session`, and call again in that with {call(script)}"
     return f"have the {language.name} code end by running `{script}`"
 
 
+def _place_of(name: str, in_workspace: Collection[str]) -> str:
+    """Where a returned file is in its sandbox."""
+    in_tmp = re.fullmatch(r"_*(tmp/.+)", name)
+    return f"/{in_tmp[1]}" if in_tmp and name not in in_workspace else name
+
+
 def _recalculate(paths: Sequence[str], language: Language) -> str:
-    kind = paths[0].rpartition(".")[2].lower()
-    names = shlex.join(f"./{each}" if each.startswith("-") else each for each in paths)
-    return f"{language.executor.for_documents['recalculate'].replace('{kind}', kind)} {names}"
+    """A command for each folder and suffix, so that no copy replaces another or loses macros."""
+    form, groups = language.executor.for_documents["recalculate"], defaultdict[str, list[str]](list)
+    for path in paths:
+        kind, folder = path.rpartition(".")[2].lower(), normpath(f"recalculated/{parent_of(path)}")
+        command = form.replace("{kind}", kind).replace("{folder}", shlex.quote(folder))
+        groups[command].append(f"./{path}" if path.startswith("-") else path)
+    return " && ".join(f"{command} {shlex.join(names)}" for command, names in groups.items())
 
 
 def _state_of(content: bytes) -> _State:
