@@ -43,6 +43,9 @@ class Java(Executor):
             r"UnsupportedOperationException\s+at java.base/java.lang.Thread.stop",
             r"symbol: +method (suspend|resume|countStackFrames)\(\)\s+location: .*Thread",
             r"((get|remove)(First|Last)|reversed)\(\).* in (List|SequencedCollection)",
+            # A build's plug-ins and a test's libraries often know only the JDKs of their time.
+            r"NoSuch(Method|Field)Error: .{0,200}com\.sun\.tools\.javac",
+            "is not supported by the current version of Byte Buddy",
         ]
     }
     self_test = (

@@ -116,3 +116,14 @@ def test_a_users_patterns_for_a_version_replace_the_executors(hint):
 def test_a_dropped_module_that_a_library_imports_gets_its_package(hint):
     assert '["standard-cgi"]' in hint("No module named 'cgi'")
     assert '["setuptools<81"]' in hint("No module named 'pkg_resources'")
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [
+        "java.lang.NoSuchMethodError: 'java.util.Queue com.sun.tools.javac.util.Log.get()'",
+        "Java 25 (69) is not supported by the current version of Byte Buddy",
+    ],
+)
+def test_a_library_that_is_older_than_the_jdk_gets_the_earlier_one(hint, errors):
+    assert '{"version": "17"}' in hint(errors, language="java", shell=True)
