@@ -9,7 +9,7 @@ from contextvars import copy_context
 from functools import cache, partial
 
 from onyx.run.execute.functions import FunctionFailed
-from onyx.util.workers import Workers
+from onyx.util.background import in_thread
 
 _making_a_loop = threading.Lock()
 
@@ -21,8 +21,7 @@ def apart(
 
     A plain one runs on a thread, and an async one on the caller's `loop` if there is one.
     """
-    context, workers = copy_context(), Workers()
-    is_async = inspect.iscoroutinefunction(function)
+    context, is_async = copy_context(), inspect.iscoroutinefunction(function)
 
     def begin(arguments: tuple[object, ...], keywords: dict[str, object]) -> object:
         try:
@@ -34,7 +33,7 @@ def apart(
         if is_async:
             value = begin(arguments, keywords)
         else:
-            value = await workers.run(partial(begin, arguments, keywords))
+            value = await in_thread(begin, arguments, keywords)
         if not inspect.isawaitable(value):
             return value
         with _making_a_loop:
