@@ -134,7 +134,10 @@ class Server(Process):
         return self
 
     def __exit__(self, *_):
-        self.process.terminate()
+        if sys.platform == "win32":  # There `terminate` would give it no time to clean up.
+            self.process.stdin.close()
+        else:
+            self.process.terminate()
         try:
             self.process.wait(10)
         finally:

@@ -152,7 +152,7 @@ def test_a_folders_manifest_and_the_later_of_a_sessions_packages_win(start, inde
 
 def test_a_session_gets_what_is_declared_now(start, put, tmp_path):
     put({"root/requirements.txt": "alpha"})
-    server = start(f'allow = ["alpha", "beta"]\n[files]\nproject_roots = ["{tmp_path}/root"]')
+    server = start(f"allow = ['alpha', 'beta']\n[files]\nproject_roots = ['{tmp_path}/root']")
     reply = server.run("python", "import alpha", project=".", session="s")
     assert '{"packages": ["."]}' in reply.hint
     assert server.run("python", "import alpha", packages=["."], session="s").status == "ok"

@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 import time
 
 import pytest
@@ -234,11 +233,14 @@ def test_a_lock_file_cannot_bring_in_what_allow_does_not(start, index, language)
         assert "a lock file brings in beta," in reply.text
 
 
-def test_a_set_that_is_too_large_to_keep_leaves_nothing_in_the_cache(start, index, volume, catalog):
+def test_a_set_that_is_too_large_to_keep_leaves_nothing_in_the_cache(
+    start, index, volume, catalog, engine
+):
     index.wheel("huge", padding=12 * 2**20)
     assert "`largest`" in start('largest = "10MiB"').run("python", "1", packages=["huge"]).text
-    look = ["docker", "run", "--rm", f"-v{volume}:/cache", base_name(catalog.find("bash").image)]
-    assert subprocess.check_output([*look, "ls", "/cache/held"]) == b""
+    image, mounts = base_name(catalog.find("bash").image), [f"{volume}:/cache"]
+    options = {"volumes": mounts, "network_mode": "none", "remove": True}
+    assert engine.containers.run(image, "ls /cache/held", **options) == b""
 
 
 def test_a_program_that_floods_or_stalls_the_gate_holds_up_no_other_call(start):
