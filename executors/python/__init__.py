@@ -68,10 +68,10 @@ class WithPython(Executor):
         r"|\b(?:save\w*|write_\w+|to_[a-z]+|mkdir|touch)\(",
         "reading": r"\b(?:read|load)_?\w*\(|\bimread\(",
         "traceback": r"Traceback \(most recent call last\)",
-        "stops_at_link": r"\btarfile\.open\([\s\S]{0,300}?\.add\(",
+        "stops_at_link": r"\A(?=[\s\S]*?tarfile)[\s\S]*?\.add\(",
         "documents": r"(?i:pandoc|tesseract|graphviz|ffmpeg|kaleido|chromium)|pdf2image|pydub"
         r"|\b(write|to)_image|\.(mp[34]|webm|od[stp])\b|\b(odf|pydot|neato|pdfto\w+|lowriter)\b",
-        "plain_word": r"""(?<![\[(]['"])\bdot\b(?!(?: +[^\s=,]+)? +-[A-Z])""",
+        "plain_word": r"(?<!which\(.)\bdot\b(?![\s\S]{0,200}?-(T[a-z]|V\b))",
     }
     for_documents = {
         "description": "soffice, pandoc, tesseract, dot, ffmpeg. Look at each document you make: "

@@ -14,7 +14,9 @@ from onyx.run.resolve import Earlier, Resolver
         ("figure.add_hline(1, line_dash='dot')", False),
         ("!dot -Tpng a.gv -o a.png", True),
         ("os.system('dot a.gv -Tsvg')", True),
-        ("subprocess.run(['dot', '-Tpng'])", True),
+        ("subprocess.run([\n    'dot',\n    '-Tpng',\n])", True),
+        ("print('dot product', shutil.which('ls'))", False),
+        ("shutil.which('dot')", True),
         ("!soffice --version", True),
     ],
 )
