@@ -10,7 +10,7 @@ from posixpath import normpath
 from semantic_version import NpmSpec, Version
 
 from onyx.installer.project import Manifests, Order, Toolchain, Wish
-from onyx.installer.sources import Sources
+from onyx.installer.sources import Sources, without_logins
 
 PACKAGE = r"(?:@[\w.-]++/)?[\w.-]++"
 ALIAS = rf"npm:(?![\d^~])({PACKAGE})"
@@ -20,11 +20,15 @@ _LOCKS = {
     "yarn.lock": "yarn",
     "package-lock.json": "npm",
     "npm-shrinkwrap.json": "npm",
-    "pnpm-workspace.yaml": "pnpm",
 }
-_FOR_TOOLS = "|".join([*map(re.escape, _LOCKS), r"\.yarnrc\.yml|\.npmrc|patches/.+\.(patch|diff)"])
+_OWNERS = _LOCKS | {"pnpm-workspace.yaml": "pnpm"}
+_FOR_TOOLS = "|".join([*map(re.escape, _OWNERS), r"\.yarnrc\.yml|\.npmrc|patches/.+\.(patch|diff)"])
 _SECTIONS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 _ELSEWHERE = r"(git|https?|ssh|github|gitlab|bitbucket|gist)[:+@]|[\w-][\w.-]*/[\w.-]+(#|$)"
+_SETTINGS = re.compile(r"\.npmrc$|\.yarnrc\.yml$")
+_TOKEN = re.compile(
+    rb"""((?:npmAuth\w+"?:|(?:_auth\w*|_password) *=) *)("[^"\n]*"|'[^'\n]*'|\S+)"""
+)
 _PLUGIN = b"module.exports = { name: __filename, factory: () => ({}) };"
 
 
@@ -41,6 +45,8 @@ class NodeProject(Manifests):
     def order(self, wish: Wish) -> Order:
         sources, top = wish.sources.workspace(_members), wish.sources.at("")
         order = Order(sources.folder, sources.copies(_FOR_TOOLS))
+        for path in filter(_SETTINGS.search, order.files):
+            order.files[path] = _TOKEN.sub(rb"\1eDp4", order.files[path])  # That is x:x in Base64.
         folders = [sources.folder, *_members(sources)]
         for folder in folders:  # It grows on the way.
             local = _add_manifest(order, top.at(folder), wish.overridden)
@@ -52,7 +58,7 @@ class NodeProject(Manifests):
 
         package = sources.json("package.json").get("packageManager", "")
         chosen = dict(re.findall(r"^(npm|pnpm|yarn)@(\d[\w.-]*)", package))
-        owners = [*chosen, *(tool for name, tool in _LOCKS.items() if name in sources)]
+        owners = [*chosen, *(tool for name, tool in _OWNERS.items() if name in sources)]
         named = [tool for tool in ("pnpm", "yarn", "npm") if tool in wish.commands]
         manager = [*(tool for tool in named if tool in owners), *owners, *named, "npm"][0]
         tools = {tool: chosen.get(tool) or _usual(tool, sources) for tool in [*named, manager]}
@@ -108,7 +114,7 @@ def _add_manifest(order: Order, sources: Sources, overridden: Mapping[str, str])
             order.placeholders[place] = b""  # No link is made to a command that is not there.
     # By this, the script knows a copy that a tool has made of the folder.
     marked = data | {"onyx:folder": f"./{sources.folder}"}
-    order.files[f"{sources.folder}package.json"] = json.dumps(marked).encode()
+    order.files[f"{sources.folder}package.json"] = without_logins(json.dumps(marked).encode())
     return folders
 
 

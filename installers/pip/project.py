@@ -26,10 +26,9 @@ _REQUIREMENTS = (
     rf"(?:tests?/)?(?:(?:{_FOR_TESTS})[-_.])?requirements(?:[-_.](?:{_FOR_TESTS}))?\.txt"
     rf"|requirements/(?:base|common|main|{_FOR_TESTS})\.txt"
 )
-_FOR_TOOLS = (
-    r"(?:pyproject|uv|poetry|tox)\.toml|(?:uv|poetry|pdm)\.lock|tox\.ini|setup\.cfg"
-    r"|[^/]*(?:requirements|constraints)[^/]*\.(?:txt|in)|requirements/[^/]+\.(?:txt|in)"
-)
+_FOR_TOOLS = r"(?:pyproject|uv|poetry|tox)\.toml|(?:uv|poetry|pdm)\.lock|tox\.ini|setup\.cfg"
+_LISTS = r"(?:[^/]*(?:requirements|constraints)[^/]*|requirements/[^/]+)\.(?:txt|in)"
+_PROSE = re.compile(rb"(?m)^[ \t]*+(?:[-*] )?[\w,.:']++ ++\w")
 _TOP = rf"setup\.cfg|setup\.py|tox\.ini|{_REQUIREMENTS}"
 _OTHERS = rf"{_FOR_TOOLS}|pylock\.toml|\.python-version|.*\.(?:txt|in)"
 # What steps.sh and the usual build backends fetch without being asked by any manifest.
@@ -38,6 +37,7 @@ _FOR_STEPS = "poetry-plugin-export poetry-plugin-pypi-mirror editables ninja pat
 _NEEDS_NO_PACKAGES = {*TOOLS, "cd", "set", "export", "echo", "head", "tail"}
 _BEFORE_A_GROUP = r"""(?:[\w./]\[|--(?:extras?|(?:only-)?group|with|only)[ =]|-[EG] ?)['"]?"""
 _BEFORE_A_FILE = r"(?:-[a-zA-Z]{0,9}r|requirements?|sync)[ =]*(?:\./)?"
+_BEFORE_CONSTRAINTS = r"(?:-c|constraints?|CONSTRAINT)[ =]*(?:\./)?"
 _TOX_ENVIRONMENTS = r"\btox\b[^;&|\n]{0,200} -e ?([\w.,-]{1,80})"
 _DESCRIBES = r"(?i)(?:.*/)?(?:(?:readme|licen[cs]e|change|history)[^/]*|(?:__\w+__|_?version)\.py)"
 
@@ -52,7 +52,7 @@ class PythonProject(Manifests):
     def survey(self, sources: Sources) -> list[str] | None:
         data = sources.toml("pyproject.toml")
         if "project" in data:
-            is_hidden = any("dependencies" in key for key in data["project"].get("dynamic", ()))
+            is_hidden = _has_dynamic_needs(data)
         else:
             is_hidden = "setup.py" in sources or "[options" in sources.text("setup.cfg")
         return _backend(data) if is_hidden and not _tool(data, "poetry") else None
@@ -95,6 +95,8 @@ class PythonProject(Manifests):
 
         tools = [tool for tool in TOOLS if tool in wish.commands]
         if (locker := _locker(sources, tools, projects)) or tools:
+            named_so = sources.copies(_LISTS).items()  # A customer's requirements are no list.
+            order.files |= {path: text for path, text in named_so if not _PROSE.search(text)}
             order.files |= sources.copies(_FOR_TOOLS)
             order.placeholders = _placeholders(sources, projects)
             order.tools = {*TOOLS, "setuptools", *_FOR_STEPS.split()}
@@ -131,10 +133,16 @@ def _requirements(
     found.add_groups([*groups], top.get("dependency-groups", {}))
     found.add_pylock(sources.toml("pylock.toml"))
     for path in sources.matching(r".*\.(?:txt|in)"):
-        place = f"{_BEFORE_A_FILE}(?:{re.escape(sources.folder)})?{re.escape(path)}"
-        if re.fullmatch(_REQUIREMENTS, path) or re.search(place, wish.script):
+        place = f"(?:{re.escape(sources.folder)})?{re.escape(path)}"
+        if re.fullmatch(_REQUIREMENTS, path) or re.search(_BEFORE_A_FILE + place, wish.script):
             found.add_file(path)
+        if re.search(_BEFORE_CONSTRAINTS + place, wish.script):
+            found.add_file(path, constrains=True)
     local = [sources.at(folder).toml("pyproject.toml") for folder in sorted(found.local_folders)]
+    for folder, each in zip(sorted(found.local_folders), local, strict=True):
+        if "project" not in each or _has_dynamic_needs(each):
+            name = f"./{folder.rstrip('/')}"
+            order.leave_out(f"what {name} needs", f'unless `packages` has "{name}" too')
     for each in *members, *local:
         found.add(each.get("project", {}).get("dependencies", ()))
     for spec in _read_by_tools(projects, wish):
@@ -220,6 +228,10 @@ def _toxs(keys: str, wish: Wish) -> Iterator[str]:
     )
     for block in re.findall(rf"(?m)^(?:{keys}) *=(.*(?:\n[ \t].*)*)", settings):
         yield from re.findall(r"""(?m)(?:^|["'])[ \t]*(?:\S{1,99}: +)?([A-Za-z][\w.-]*)""", block)
+
+
+def _has_dynamic_needs(data: Any) -> bool:
+    return any("dependencies" in key for key in data["project"].get("dynamic", ()))
 
 
 def _tool(data: Any, name: str) -> Any:

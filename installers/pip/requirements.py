@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from onyx.installer.project import Order, Wish
 
 _LOCAL = r"(?:-e *|--editable[ =]*|(?=\.))([\w./-]+)(?:\[.*])?"
+_ONE_INDEX = "every name is looked up in Onyx's own registry"
 
 
 class Requirements:
@@ -19,7 +20,8 @@ class Requirements:
     def __init__(self, wish: Wish, order: Order, elsewhere: Iterable[str]) -> None:
         """`elsewhere` are the names that mean something else than the registry's packages."""
         self._wish, self._order = wish, order
-        self._elsewhere, self._files_read = set(map(canonicalize_name, elsewhere)), set[str]()
+        self._elsewhere = set(map(canonicalize_name, elsewhere))
+        self._files_read: set[tuple[str, bool]] = set()
         self.lists: dict[str, list[str]] = {"wanted": [], "locked": [], "constraints": []}
         self.local_folders: set[str] = set()
         self.extras: dict[str, list[str]] = {}
@@ -42,9 +44,9 @@ class Requirements:
             self.add(each for each in entries if not isinstance(each, dict))
 
     def add_file(self, path: str, *, constrains: bool = False) -> None:
-        if path in self._files_read:
+        if (path, constrains) in self._files_read:
             return
-        self._files_read.add(path)
+        self._files_read.add((path, constrains))
         if path not in self._wish.sources:
             self._order.leave_out(path, "no such requirements file")
         lines = self._wish.sources.text(path).replace("\\\n", " ").split("\n")
@@ -83,7 +85,8 @@ class Requirements:
         try:
             wanted = Requirement(re.sub(r"\s--hash[= ]\S+", "", spec).strip())
         except InvalidRequirement:
-            self._order.leave_out(spec, "not a name with a version")
+            is_index = re.match(r"-i|--(extra-)?index-url", spec)
+            self._order.leave_out(spec, _ONE_INDEX if is_index else "not a name with a version")
             return None
         if (name := canonicalize_name(wanted.name)) in self._order.own:
             self.add_extras(wanted.extras)

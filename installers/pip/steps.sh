@@ -21,8 +21,15 @@ with_all() {
     $command -- "$@"
     return
   fi
-  [ ! -s .onyx/locked.txt ] || $command --no-deps -r .onyx/locked.txt || return
+  with_pins "$command" || return
   [ ! -s .onyx/wanted.txt ] && [ $# = 0 ] || $command -r .onyx/wanted.txt -c .onyx/constraints.txt -- "$@"
+}
+
+# with_pins COMMAND: gives it what the requirements files pin by hash, and then the tool's lock.
+with_pins() {
+  for pins in .onyx/locked.txt .onyx/exported.txt; do
+    [ ! -s $pins ] || $1 --no-deps -r $pins || return
+  done
 }
 
 fetch() {
@@ -108,7 +115,13 @@ get_tool() {
 
 each() { for word in $2; do echo "$1=$word"; done; }
 
-export_lock() { "export_$locker" >/tmp/exported.txt && without_the_unwanted </tmp/exported.txt >.onyx/locked.txt; }
+# The lock wins over a requirements file, which is often an older export of it.
+export_lock() {
+  "export_$locker" >/tmp/pins || return
+  pins_without "$overridden" </tmp/pins >.onyx/exported.txt
+  pins_without "$(grep -o '^[a-z0-9-]*' .onyx/exported.txt | xargs)" <.onyx/locked.txt >/tmp/pins
+  mv /tmp/pins .onyx/locked.txt
+}
 
 export_uv() {
   uv lock >&2 || [ -f uv.lock ] || return
@@ -126,12 +139,12 @@ export_poetry() {
 
 export_pdm() { pdm export $(each --group "$groups $extras"); }
 
-# Leaves out of an exported lock what the call overrides, and what is not the registry's to give.
-without_the_unwanted() {
-  awk -v overridden=" $overridden " '
+# pins_without NAMES: leaves those out of a list, and whatever is not the registry's to give.
+pins_without() {
+  awk -v names=" $1 " '
     /^[^ #]/ {
       name = tolower($1); sub(/[^a-z0-9._-].*/, "", name); gsub(/[._]+/, "-", name)
-      kept = $1 ~ /^[A-Za-z0-9][^:\/]*==/ && !index(overridden, " " name " ")
+      kept = $0 ~ /^[A-Za-z0-9][^:\/;]*==/ && !index(names, " " name " ")
     }
     kept'
 }
@@ -140,7 +153,7 @@ uv_download() { uv pip install --target=/tmp/uv-downloads "$@"; }
 
 prepare_uv() {
   [ ! -s .onyx/wanted.txt ] || [ -f uv.lock ] || uv_download -r .onyx/wanted.txt -c .onyx/constraints.txt || return
-  [ ! -s .onyx/locked.txt ] || uv_download --no-deps -r .onyx/locked.txt || return
+  with_pins uv_download || return
   grep -qs '^\[\?project' pyproject.toml || return 0
   uv lock || [ -f uv.lock ] || return
   uv sync --frozen --no-install-local --all-packages $(each --group "$groups") $(each --extra "$extras")

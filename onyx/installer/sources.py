@@ -13,6 +13,11 @@ from typing import Any
 from onyx.model import BadRequest, File
 
 
+def without_logins(content: bytes) -> bytes:
+    """Takes them out of web addresses. The gate would not pass them on, and packages' code runs."""
+    return re.sub(rb"""(https?://)[^/@\s"'<>,]{1,2000}@""", rb"\1", content)
+
+
 class Sources:
     """The files that an installer may read, seen from the folder that has the manifest."""
 
@@ -50,9 +55,13 @@ class Sources:
         return next((each for each in roots if self.folder in members(each)), self)
 
     def copies(self, pattern: str) -> dict[str, bytes]:
-        """The files of the whole workspace whose paths end like this."""
+        """The files of the whole workspace whose paths end like this, for the fetching step."""
         match = re.compile(f"(?:.*/)?(?:{pattern})").fullmatch
-        return {path: file.read() for path, file in self.files.items() if match(path)}
+        found = {path: file.read() for path, file in self.files.items() if match(path)}
+        return {
+            path: content if path.endswith((".patch", ".diff")) else without_logins(content)
+            for path, content in found.items()
+        }
 
     def text(self, name: str) -> str:
         """Nothing if there is no such file. PowerShell's redirection writes UTF-16."""

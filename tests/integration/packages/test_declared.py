@@ -1,5 +1,6 @@
 """`packages: ["."]`, against a registry that has a newer version than each project's lock."""
 
+import hashlib
 import json
 import random
 import re
@@ -54,6 +55,16 @@ def test_pip_and_uv_keep_to_the_lock_and_its_hashes(start, index):
     assert server.run("python", program, files=files, packages=[".", "alpha==2.0"]).value == "'2.0'"
     files["uv.lock"] = re.sub("sha256:....", "sha256:0000", files["uv.lock"])
     assert "expected hash" in run(server, "python", "true", files).text
+
+
+def test_a_lock_wins_over_a_requirements_file_and_leaves_its_other_pins(start, index):
+    manifest = '[project]\nname = "a"\nversion = "1"\ndependencies = ["alpha"]'
+    server = start()
+    files = locked(server, "python", "uv lock", {"pyproject.toml": manifest}, "uv.lock")
+    digest = hashlib.sha256(index.pages["/beta-1.0-py3-none-any.whl"]).hexdigest()
+    files["requirements.txt"] = f"Alpha==0.1 --hash=sha256:00\nbeta == 1.0 --hash=sha256:{digest}"
+    code = "import alpha, beta; print(alpha.version, beta.version)"
+    assert server.run("python", code, files=files, packages=["."]).stdout == "1.0 1.0\n"
 
 
 @pytest.mark.slow

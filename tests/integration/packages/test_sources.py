@@ -93,7 +93,9 @@ def test_pip_follows_no_url(start, index, other):
         assert "is named by URL" in server.run("python", "1", packages=[name]).text
 
 
-@pytest.mark.parametrize("version", ["24", pytest.param("20", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "version", ["24", pytest.param("20", marks=[pytest.mark.slow, pytest.mark.online])]
+)
 def test_npm_follows_no_url(start, index, other, version):
     assert onyx("pull", f"node@{version}").returncode == 0
     index.npm("remote", dependencies={"beta": f"{other.url}/beta.tgz"})

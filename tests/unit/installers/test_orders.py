@@ -171,3 +171,47 @@ def test_toxs_extras_and_a_local_packages_needs_are_wanted():
     }
     order = order_for("pip", files, script="tox")
     assert (listed(order, "wanted"), order.names, order.left_out) == (["a", "c"], {*"abcde"}, [])
+
+
+def test_a_file_can_be_both_constraints_and_requirements():
+    files = {"requirements.txt": "a==1\nb", "requirements-dev.txt": "-c requirements.txt\nc"}
+    assert sorted(listed(order_for("pip", files), "wanted")) == ["a==1", "b", "c"]
+
+
+@pytest.mark.parametrize("script", ["pip install -c pins.txt .", "PIP_CONSTRAINT=pins.txt make"])
+def test_a_scripts_constraints_hold(script):
+    order = order_for("pip", {"requirements.txt": "a", "pins.txt": "a<2\nb<2"}, script=script)
+    assert (listed(order, "wanted"), listed(order, "constraints")) == (["a"], ["a<2", "b<2"])
+
+
+def test_a_local_package_that_only_its_code_can_describe_is_named():
+    order = order_for("pip", {"requirements.txt": "./libs/a", "libs/a/setup.py": ""})
+    assert order.left_out == ['what ./libs/a needs (unless `packages` has "./libs/a" too)']
+
+
+def test_pnpms_list_of_members_is_no_lock():
+    order = order_for("npm", {"package.json": "{}", "pnpm-workspace.yaml": "packages: []"})
+    assert (order.variables["manager"], order.is_locked) == ("pnpm", False)
+
+
+@pytest.mark.parametrize(
+    ("installer", "files"),
+    [
+        ("pip", {"tox.ini": "", "a/requirements.txt": "-i https://me:hunter2@a.invalid/simple"}),
+        ("pip", {"tox.ini": "", "docs/customer-requirements.txt": "Sign in with hunter2."}),
+        ("npm", {"package.json": '{"repository": "git+https://hunter2@a.invalid/a"}'}),
+        ("npm", {"package.json": "{}", ".yarnrc.yml": 'npmScopes:\n  a:\n    npmAuthToken: "hunter2"'}),
+        ("npm", {"package.json": "{}", ".npmrc": "//a.invalid/:_authToken=hunter2"}),
+        ("cargo", {"Cargo.toml": 'dependencies.a.git = "https://me:hunter2@a.invalid/a"'}),
+    ],
+)  # fmt: skip
+def test_the_fetching_step_gets_no_login_and_no_document(installer, files):
+    assert "hunter2" not in repr(order_for(installer, files, script="tox").files)
+
+
+def test_a_tool_gets_the_lists_that_its_settings_may_name_and_a_patch_as_it_is():
+    pins = "# Two words.\na >= 1 ; os_name == 'nt' \\\n  --hash=sha256:00\n-r b.txt\nc @ https://c"
+    order = order_for("pip", {"tox.ini": "", "requirements/ci.txt": pins}, script="tox")
+    assert order.files["requirements/ci.txt"].decode() == pins
+    files = {"package.json": "{}", "patches/a.patch": "+get('https://me:pw@a.invalid')"}
+    assert order_for("npm", files).files["patches/a.patch"].decode() == files["patches/a.patch"]
