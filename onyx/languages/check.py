@@ -13,7 +13,10 @@ from onyx.util.words import suggest
 
 _NAME = re.compile(r"[a-z0-9]+([._-][a-z0-9]+)*")
 # A subclass's own constant, such as `prelude`, is no misspelling of one of these.
-_LIKE_HELPERS = {"preloadable", "products", "hints", "suggest_on", "leftovers", "symptoms"}
+_LIKE_HELPERS = {
+    *("preloadable", "products", "hints", "suggest_on"),
+    *("leftovers", "symptoms", "for_documents"),
+}
 
 
 def check(definition: Executor | Installer, origin: Path) -> None:

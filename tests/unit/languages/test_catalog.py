@@ -60,7 +60,7 @@ def test_the_bundled_ones_pass_the_checks_that_a_users_do(folder):
 
 
 def test_an_executor_may_have_constants_of_its_own(put, tmp_path):
-    put({"executors/a.py": WHOLE + "    prelude = preload = project = 'a'"})
+    put({"executors/a.py": WHOLE + "    prelude = preload = project = documents = 'a'"})
     assert Catalog(tmp_path).find("a").executor.prelude == "a"
 
 
