@@ -36,8 +36,8 @@ _FOR_STEPS = "poetry-plugin-export poetry-plugin-pypi-mirror editables ninja pat
 
 _NEEDS_NO_PACKAGES = {*TOOLS, "cd", "set", "export", "echo", "head", "tail"}
 _BEFORE_A_GROUP = r"""(?:[\w./]\[|--(?:extras?|(?:only-)?group|with|only)[ =]|-[EG] ?)['"]?"""
-_BEFORE_A_FILE = r"(?:-[a-zA-Z]{0,9}r|requirements?|sync)[ =]*(?:\./)?"
-_BEFORE_CONSTRAINTS = r"(?:-c|constraints?|CONSTRAINT)[ =]*(?:\./)?"
+_BEFORE_A_FILE = r"(?:-[a-zA-Z]{0,9}r|requirements?|sync)"
+_BEFORE_CONSTRAINTS = r"(?:-c|constraints?|CONSTRAINT)"
 _TOX_ENVIRONMENTS = r"\btox\b[^;&|\n]{0,200} -e ?([\w.,-]{1,80})"
 _DESCRIBES = r"(?i)(?:.*/)?(?:(?:readme|licen[cs]e|change|history)[^/]*|(?:__\w+__|_?version)\.py)"
 
@@ -133,14 +133,15 @@ def _requirements(
     found.add_groups([*groups], top.get("dependency-groups", {}))
     found.add_pylock(sources.toml("pylock.toml"))
     for path in sources.matching(r".*\.(?:txt|in)"):
-        place = f"(?:{re.escape(sources.folder)})?{re.escape(path)}"
+        place = rf"[ =]*(?:\./)?(?:{re.escape(sources.folder)})?{re.escape(path)}"
         if re.fullmatch(_REQUIREMENTS, path) or re.search(_BEFORE_A_FILE + place, wish.script):
             found.add_file(path)
         if re.search(_BEFORE_CONSTRAINTS + place, wish.script):
             found.add_file(path, constrains=True)
-    local = [sources.at(folder).toml("pyproject.toml") for folder in sorted(found.local_folders)]
-    for folder, each in zip(sorted(found.local_folders), local, strict=True):
-        if "project" not in each or _has_dynamic_needs(each):
+    local = []
+    for folder in sorted(found.local_folders):
+        local.append(data := sources.at(folder).toml("pyproject.toml"))
+        if "project" not in data or _has_dynamic_needs(data):
             name = f"./{folder.rstrip('/')}"
             order.leave_out(f"what {name} needs", f'unless `packages` has "{name}" too')
     for each in *members, *local:
