@@ -44,7 +44,7 @@ class NodeProject(Manifests):
 
     def order(self, wish: Wish) -> Order:
         sources, top = wish.sources.workspace(_members), wish.sources.at("")
-        order = Order(sources.folder, sources.copies(_FOR_TOOLS))
+        order = Order(sources.folder, sources.copies(_FOR_TOOLS), may_stray=True)
         for path in filter(_SETTINGS.search, order.files):
             order.files[path] = _TOKEN.sub(rb"\1eDp4", order.files[path])  # That is x:x in Base64.
         folders = [sources.folder, *_members(sources)]
@@ -62,7 +62,7 @@ class NodeProject(Manifests):
         named = [tool for tool in ("pnpm", "yarn", "npm") if tool in wish.commands]
         manager = [*(tool for tool in named if tool in owners), *owners, *named, "npm"][0]
         tools = {tool: chosen.get(tool) or _usual(tool, sources) for tool in [*named, manager]}
-        order.is_locked = order.trusts_lock = any(name in sources for name in _LOCKS)
+        order.is_locked = any(name in sources for name in _LOCKS)
         order.tools = {"npm", "pnpm", "yarn", "@yarnpkg/cli-dist", "node-gyp"}
         manager = "berry" if manager == "yarn" and tools["yarn"][0] != "1" else manager
         # These two hide packages from a Node that they have not started, or that runs at the top.

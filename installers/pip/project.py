@@ -17,6 +17,7 @@ from packaging.utils import canonicalize_name
 from onyx.installer.project import Manifests, Order, Toolchain, Wish
 from onyx.installer.sources import Sources
 
+from .indexes import asked_first, placed_elsewhere
 from .requirements import Requirements, as_list
 
 TOOLS = ("uv", "poetry", "pdm", "tox")
@@ -90,8 +91,8 @@ class PythonProject(Manifests):
         lists = _requirements(wish, order, projects, groups, surveyed)
         for name, lines in lists.items():
             order.files[f"{sources.folder}.onyx/{name}.txt"] = "\n".join(lines).encode()
-        order.trusts_lock = any(f"{tool}.lock" in sources for tool in TOOLS)
-        order.is_locked = order.trusts_lock or bool(lists["locked"] and not lists["wanted"])
+        has_lock = any(f"{tool}.lock" in sources for tool in TOOLS)
+        order.is_locked = has_lock or bool(lists["locked"] and not lists["wanted"])
 
         tools = [tool for tool in TOOLS if tool in wish.commands]
         if (locker := _locker(sources, tools, projects)) or tools:
@@ -100,6 +101,7 @@ class PythonProject(Manifests):
             order.files |= sources.copies(_FOR_TOOLS)
             order.placeholders = _placeholders(sources, projects)
             order.tools = {*TOOLS, "setuptools", *_FOR_STEPS.split()}
+            order.may_stray = True
         is_direct = wish.for_program or not tools or wish.commands - _NEEDS_NO_PACKAGES
         order.variables = {
             "tools": " ".join(tools),
@@ -127,7 +129,7 @@ def _requirements(
 ) -> dict[str, list[str]]:
     """The lists that pip is to be given, by name."""
     sources, (top, *members) = wish.sources, projects
-    elsewhere = (name for each in projects for name in _tool(each, "uv").get("sources", ()))
+    elsewhere = (name for each in projects for name in placed_elsewhere(each.get("tool", {}), wish))
     found = Requirements(wish, order, elsewhere)
     _add_project(found, wish, top, surveyed)
     found.add_groups([*groups], top.get("dependency-groups", {}))
@@ -148,6 +150,9 @@ def _requirements(
         found.add(each.get("project", {}).get("dependencies", ()))
     for spec in _read_by_tools(projects, wish):
         found.admit(spec)
+    if index := next(asked_first(top.get("tool", {}), wish), found.other_index):
+        locks = (sources.toml(f"{tool}.lock").get("package", ()) for tool in TOOLS)
+        found.leave_to(index, {canonicalize_name(each["name"]) for lock in locks for each in lock})
 
     # uv does not build a workspace's top if that names no backend.
     is_built = "build-system" in top or ("project" in top and "uv" not in wish.commands)

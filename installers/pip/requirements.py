@@ -1,7 +1,7 @@
 """Gathers Python requirements, as they are written, into the lists that pip is to be given."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from posixpath import dirname, join, normpath
 from typing import Any
 
@@ -9,9 +9,12 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from onyx.installer.project import Order, Wish
+from onyx.util.words import short_list, without_passwords
+
+from .indexes import is_other
 
 _LOCAL = r"(?:-e *|--editable[ =]*|(?=\.))([\w./-]+)(?:\[.*])?"
-_ONE_INDEX = "every name is looked up in Onyx's own registry"
+_INDEX = r"""(?<!\S)(?:-i|--(extra-)?index-url|--pypi-url)[ =]*["']?([^\s"']+)"""
 
 
 class Requirements:
@@ -22,6 +25,7 @@ class Requirements:
         self._wish, self._order = wish, order
         self._elsewhere = set(map(canonicalize_name, elsewhere))
         self._files_read: set[tuple[str, bool]] = set()
+        self._index, self._extra_indexes = "", list[str]()
         self.lists: dict[str, list[str]] = {"wanted": [], "locked": [], "constraints": []}
         self.local_folders: set[str] = set()
         self.extras: dict[str, list[str]] = {}
@@ -58,6 +62,9 @@ class Requirements:
                 self.add_extras(re.findall(r"[\w.-]+", own[1] or ""))
             elif (local := re.fullmatch(_LOCAL, line)) and self._add_local(local[1]):
                 continue
+            elif line.startswith("-") and (indexes := re.findall(_INDEX, line)):
+                for is_extra, url in indexes:
+                    self._add_index(url, is_extra=bool(is_extra))
             elif not constrains:
                 self.add([line])
             elif name := re.match(r"\w[\w.-]*+(?= *[=<>~!])", line):
@@ -72,6 +79,29 @@ class Requirements:
         self.local_folders.update(*found)
         return any(found)
 
+    def _add_index(self, url: str, *, is_extra: bool) -> None:
+        if not is_extra:
+            self._index = url
+            return
+        self._extra_indexes.append(url)
+        if is_other(url, self._wish):
+            self._order.leave_out(url, "another index")
+
+    @property
+    def other_index(self) -> str:
+        """The index that the files name, if pip would then not ask Onyx's registry at all."""
+        urls = [self._index, *self._extra_indexes]
+        return self._index if all(is_other(url, self._wish) for url in urls) else ""
+
+    def leave_to(self, index: str, locked: Collection[str]) -> None:
+        """Drops what is asked for by name alone. What a lock has comes by its hash."""
+        names = {canonicalize_name(Requirement(spec).name) for spec in self.lists["wanted"]}
+        self.lists["wanted"] = []
+        if missing := sorted(names.difference(locked)):
+            self._order.names.difference_update(missing)
+            cure = "if that only mirrors PyPI, name them in `packages`"
+            self._order.leave_out(short_list(missing, 5), f"on {without_passwords(index)}; {cure}")
+
     def add_pylock(self, lock: Any) -> None:
         for entry in lock.get("packages", ()):
             files = [*entry.get("wheels", ()), entry.get("sdist", {})]
@@ -85,8 +115,7 @@ class Requirements:
         try:
             wanted = Requirement(re.sub(r"\s--hash[= ]\S+", "", spec).strip())
         except InvalidRequirement:
-            is_index = re.match(r"-i|--(extra-)?index-url", spec)
-            self._order.leave_out(spec, _ONE_INDEX if is_index else "not a name with a version")
+            self._order.leave_out(spec, "not a name with a version")
             return None
         if (name := canonicalize_name(wanted.name)) in self._order.own:
             self.add_extras(wanted.extras)

@@ -32,6 +32,8 @@ class Wish:
     extras: Sequence[str] = ()
     overridden: Mapping[str, str] = field(default_factory=dict)
     """The packages that the call names with a version, and how it names them."""
+    registries: Sequence[str] = ()
+    """The addresses that mean Onyx's registry: the public one's, and the operator's mirrors."""
     surveyed: str = ""
     """What the installer's `survey` step printed."""
 
@@ -66,8 +68,8 @@ class Order:
     tools: set[str] = field(default_factory=set)
     """The packages that its steps fetch for their own work."""
     is_locked: bool = False
-    trusts_lock: bool = False
-    """Whether its tool fetches what a lock lists, whether or not anything needs that."""
+    may_stray: bool = False
+    """Whether a lock or a setting can make its tool fetch what no package needs."""
     is_unread: bool = False
     """Whether it may ask for other packages than `names`."""
     left_out: list[str] = field(default_factory=list)

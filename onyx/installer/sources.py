@@ -12,10 +12,13 @@ from typing import Any
 
 from onyx.model import BadRequest, File
 
+# In UTF-16, a zero byte stands between each two letters.
+_LOGIN = re.compile(rb"""(t\0?t\0?p\0?(?:s\0?)?:\0?/\0?/)[^/@\s"'<>,]{1,4000}@""")
+
 
 def without_logins(content: bytes) -> bytes:
     """Takes them out of web addresses. The gate would not pass them on, and packages' code runs."""
-    return re.sub(rb"""(https?://)[^/@\s"'<>,]{1,2000}@""", rb"\1", content)
+    return _LOGIN.sub(rb"\1", content)
 
 
 class Sources:

@@ -48,7 +48,7 @@ class Fetcher:
         await self._sandbox.write({"/onyx/packages": FOLDER, **own, **workspace})
         try:
             await self._in_each_folder("fetch", self._open)
-            if self._wanted.checks_locks:
+            if self._wanted.checks_strays:
                 await in_thread(refuse_strays, self._wanted, self._registry)
             if await self._sandbox.has_note("needs-build"):
                 await self._in_each_folder("build", Gate(self._installer, self._recorded))
@@ -84,7 +84,7 @@ class Fetcher:
             **self._installer.site.fetch_variables(self._registry.setup),
             "project": "yes" if wanted.orders else "",
             # The check has to see the files of the image's own packages too.
-            "isolated": "yes" if wanted.is_isolated or wanted.checks_locks else "",
+            "isolated": "yes" if wanted.is_isolated or wanted.checks_strays else "",
             "other_versions": " ".join(wanted.other_versions),
         }
         for order in wanted.orders or [Order()]:

@@ -54,13 +54,13 @@ class PackageSet:
         ]
         scripts, preinstalled = list(map(_digest, self.installer.files)), image.extras.wheels
         facts: list[object] = [scripts, image.base, preinstalled, self.specs, orders]
-        facts += [self.is_isolated, self.allow if self.checks_locks else None]
+        facts += [self.is_isolated, self.allow if self.checks_strays else None]
         return _digest(json.dumps(facts, sort_keys=True).encode())
 
     @property
-    def checks_locks(self) -> bool:
-        """Whether a lock file could bring in a package that the operator does not allow."""
-        return self.allow is not None and any(order.trusts_lock for order in self.orders)
+    def checks_strays(self) -> bool:
+        """Whether a project's files could bring in a package that the operator does not allow."""
+        return self.allow is not None and any(order.may_stray for order in self.orders)
 
     @property
     def follows_releases(self) -> bool:

@@ -1,4 +1,4 @@
-"""Holds a lock file to `allow`. A model can write one, and some tools fetch all that it lists."""
+"""Holds a project to `allow`. A model can write a lock or a setting that fetches more."""
 
 import tempfile
 from collections.abc import Sequence
@@ -32,8 +32,8 @@ def refuse_strays(wanted: PackageSet, registry: Registry) -> None:
         reached += needs.pop(name, ())
     if needs:
         raise BadRequest(
-            f"a lock file brings in {short_list(sorted(needs))}, which the operator does not "
-            "allow, and which no allowed package needs."
+            f"the project's files bring in {short_list(sorted(needs))}, which the operator does "
+            "not allow, and which no allowed package needs."
         )
 
 

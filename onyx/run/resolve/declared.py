@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
+from onyx.config.schema import PackageSettings
 from onyx.installer import Installer
 from onyx.installer.project import Manifests, Order, Wish, commands_in
 from onyx.installer.sources import Sources
@@ -66,10 +67,14 @@ def toolchains_for(
     return choices, [f"{each} It ran on {choices[0].version}." for each in warnings]
 
 
-def wishes_of(needs: Needs, language: Language, files: Mapping[str, File]) -> list[Wish]:
+def wishes_of(
+    needs: Needs, language: Language, settings: PackageSettings, files: Mapping[str, File]
+) -> list[Wish]:
     """One for each folder that `packages` names."""
     assert language.installer
     manifests, usual = language.installer.project, language.installer.imports.usual
+    site = language.installer.site
+    registries = [*site.urls, *site.setup(settings).mirrors]
     is_readable = re.compile(manifests.readable).fullmatch
     readable = within({p: files[p] for p in files if is_readable(p)}, 2**40, 32 * MIB)
     script, wishes = _with_what_it_starts(needs.scripts, files), []
@@ -84,7 +89,7 @@ def wishes_of(needs: Needs, language: Language, files: Mapping[str, File]) -> li
         versioned = {n: spec for n, spec in (language.packages | later).items() if spec != usual(n)}
         sources = Sources(readable, files.keys(), _path_of(name))
         extras = re.findall(r"\w[\w.-]*", folder.extras)
-        wishes.append(Wish(sources, script, needs.has_program, extras, versioned))
+        wishes.append(Wish(sources, script, needs.has_program, extras, versioned, registries))
     return wishes
 
 

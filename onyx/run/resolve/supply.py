@@ -80,7 +80,8 @@ class Supplier:
         installer, wishes, warnings = draft.language.installer, [], []
         if not (installer and draft.needs.folders):
             return draft.needs, []
-        for wish in await in_thread(wishes_of, draft.needs, draft.language, files):
+        settings = draft.settings.packages
+        for wish in await in_thread(wishes_of, draft.needs, draft.language, settings, files):
             worked, said = await self._survey(draft, wish, files, deadline)
             wishes.append(replace(wish, surveyed=said) if worked else wish)
             if not worked:

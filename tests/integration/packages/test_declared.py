@@ -100,6 +100,25 @@ def test_a_dependency_on_a_repository_is_named_and_the_rest_is_fetched(start):
         assert reply.warnings == ["Declared, but not fetched: cloned (not from the registry)."]
 
 
+def test_a_name_on_another_registry_does_not_get_this_ones_package(start, index):
+    server, code = start(), "import alpha"
+    files = {"requirements.txt": "--index-url https://me:hunter2@a.invalid/simple\nalpha"}
+    reply = server.run("python", code, files=files, packages=["."])
+    assert "No module named 'alpha'" in reply.stderr
+    assert "not fetched: alpha (on https://a.invalid/simple" in reply.warnings[0]
+    scoped = {
+        "package.json": json.dumps({"dependencies": {"@own/alpha": "1"}}),
+        ".npmrc": "@own:registry=https://a.invalid/",
+    }
+    assert "a.invalid" in server.run("node", "1", files=scoped, packages=["."]).text
+    assert not [each for each in index.requests if "alpha" in str(each)]
+
+    assert server.run("python", code, files=files, packages=[".", "alpha"]).status == "ok"
+    files = {"requirements.txt": f"-i {index.url}/simple/\nalpha"}
+    reply = server.run("python", code, files=files, packages=["."])
+    assert (reply.status, reply.warnings) == ("ok", []), reply
+
+
 @pytest.mark.online
 @pytest.mark.slow
 def test_setup_py_says_what_it_needs_with_no_registry_and_a_tag_gives_the_version(

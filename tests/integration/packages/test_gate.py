@@ -226,11 +226,36 @@ def test_a_lock_file_cannot_bring_in_what_allow_does_not(start, index, language)
     reply = server.run(language, "1", files={name: plain, lock: lock_for(plain)}, packages=["."])
     assert reply.status == "ok", reply
     reply = server.run(language, "1", files={name: plain, lock: forged}, packages=["."])
-    assert "a lock file brings in beta," in reply.text
+    assert "the project's files bring in beta," in reply.text
     if language == "node":  # A lock may name the mirror itself.
         forged = forged.replace("https://registry.npmjs.org", index.url)
         reply = server.run(language, "1", files={name: plain, lock: forged}, packages=["."])
-        assert "a lock file brings in beta," in reply.text
+        assert "the project's files bring in beta," in reply.text
+
+
+PYPROJECT = '[project]\nname = "a"\nversion = "1"\ndependencies = ["alpha"]\n'
+METADATA = '[[tool.uv.dependency-metadata]]\nname = "alpha"\nrequires-dist = ["beta"]'
+EXTENSIONS = "packageExtensions:\n  alpha:\n    dependencies:\n      beta: '1'"
+
+
+@pytest.mark.parametrize(
+    ("language", "code", "files"),
+    [
+        ("python", "uv sync", {"pyproject.toml": PYPROJECT + METADATA}),
+        pytest.param(
+            "node",
+            "pnpm install",
+            {"package.json": '{"dependencies": {"alpha": "1"}}', "pnpm-workspace.yaml": EXTENSIONS},
+            marks=[pytest.mark.online, pytest.mark.slow],
+        ),
+    ],
+)
+def test_a_tools_settings_cannot_bring_in_what_allow_does_not(start, index, language, code, files):
+    if language == "node":
+        index.borrow("pnpm@10.12.1")
+    server = start('allow = ["alpha"]')
+    reply = server.run(language, code, files=files, packages=["."], shell=True)
+    assert "the project's files bring in beta," in reply.text
 
 
 def test_a_set_that_is_too_large_to_keep_leaves_nothing_in_the_cache(

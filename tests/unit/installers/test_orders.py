@@ -9,13 +9,15 @@ from onyx.installer.sources import Sources
 from onyx.model import BadRequest, File
 from tests.support.installers import INSTALLERS
 
+REGISTRIES = ["https://pypi.org/simple/", "https://me:pw@corp.invalid/mirror/simple"]
+
 
 def order_for(installer, files, encode=str.encode, folder="", **wish):
     sources = Sources(
         {path: File(encode(text)) for path, text in files.items()}, files.keys(), folder
     )
     with sources.naming_faults():
-        return INSTALLERS[installer].project.order(Wish(sources, **wish))
+        return INSTALLERS[installer].project.order(Wish(sources, registries=REGISTRIES, **wish))
 
 
 def listed(order, name):
@@ -51,7 +53,7 @@ def test_pyproject_gives_what_tests_need_and_the_extras_asked_for():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_requirements_files_as_they_are_saved(encoding):
     files = {
-        "requirements.txt": "a==1 \\\n--hash=sha256:00  # Why.\n-r more/b.txt\n-e .\n-i https://me:pw@x\ngit+https://y",
+        "requirements.txt": "a==1 \\\n--hash=sha256:00  # Why.\n-r more/b.txt\n-e .\n--extra-index-url https://me:pw@x\ngit+https://y",
         "more/b.txt": "b\n-c c.txt\n-r ../requirements.txt\n-r ../../etc/passwd",
         "more/c.txt": "c==2",
         "requirements-docs.txt": "d",
@@ -59,7 +61,57 @@ def test_requirements_files_as_they_are_saved(encoding):
     order = order_for("pip", files, lambda text: text.replace("\n", "\r\n").encode(encoding))
     lists = [listed(order, name) for name in ("locked", "wanted", "constraints")]
     assert lists == [["a==1  --hash=sha256:00"], ["b"], ["c==2"]]
-    assert left_out(order) == ["../etc/passwd", "-i https://x", "git+https://y"]
+    assert left_out(order) == ["../etc/passwd", "https://x", "git+https://y"]
+
+
+OTHER = "https://corp.invalid/private/simple"
+NEEDS_A = '[project]\nname = "app"\ndependencies = ["a"]\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_fetched"),
+    [
+        ("requirements.txt", f"--index-url {OTHER}", False),
+        ("requirements.txt", f"--trusted-host corp.invalid -i{OTHER}", False),
+        ("requirements.txt", f"--index-url='{OTHER}' --extra-index-url=https://b.invalid", False),
+        ("requirements.txt", f"-i {OTHER}\n--extra-index-url https://pypi.org/simple", True),
+        ("requirements.txt", f"--extra-index-url {OTHER}", True),
+        ("requirements.txt", "-i https://pypi.python.org/simple/", True),
+        ("requirements.txt", "-i https://${TOKEN}@corp.invalid/mirror/simple/", True),
+        ("uv.toml", "index = [{url = 'wheels', format = 'flat'}]", True),
+        ("uv.toml", f"index-url = '{OTHER}'", False),
+        ("pyproject.toml", f"[[tool.uv.index]]\nurl = '{OTHER}'", False),
+        ("pyproject.toml", f"[[tool.uv.index]]\nurl = '{OTHER}'\nexplicit = true", True),
+        ("pyproject.toml", f"[tool.uv]\nindex = [{{name = 'x', url = '{OTHER}', explicit = true}}]\nsources.a.index = 'x'", False),
+        ("pyproject.toml", "[tool.uv]\nindex = [{name = 'x', url = 'https://pypi.org/simple'}]\nsources.a.index = 'x'", True),
+        ("pyproject.toml", f"[[tool.poetry.source]]\nname = 'x'\nurl = '{OTHER}'", False),
+        ("pyproject.toml", f"[[tool.poetry.source]]\nname = 'x'\nurl = '{OTHER}'\npriority = 'supplemental'", True),
+        ("pyproject.toml", f"[tool.poetry]\nsource = [{{name = 'x', url = '{OTHER}', priority = 'explicit'}}]\ndependencies.a.source = 'x'", False),
+        ("pyproject.toml", "[tool.poetry]\nsource = [{name = 'PyPI'}]\ndependencies.a.source = 'PyPI'", True),
+        ("pyproject.toml", "[tool.poetry.dependencies]\na = [{git = 'https://a.invalid'}]", False),
+        ("pyproject.toml", f"[[tool.pdm.source]]\nname = 'pypi'\nurl = '{OTHER}'", False),
+    ],
+)  # fmt: skip
+def test_a_name_on_another_index_is_left_out(name, text, is_fetched):
+    files = {"pyproject.toml": NEEDS_A}
+    order = order_for("pip", files | {name: files.get(name, "") + text})
+    assert (
+        listed(order, "wanted")
+        == sorted(order.names - {"setuptools"})
+        == (["a"] if is_fetched else [])
+    )
+    assert ("a" in left_out(order)) != is_fetched
+
+
+def test_what_has_a_hash_is_the_same_file_on_any_index():
+    files = {
+        "pyproject.toml": NEEDS_A,
+        "uv.lock": "[[package]]\nname = 'a'",
+        "requirements.txt": f"-i {OTHER}\nb==1 --hash=sha256:00\nc",
+    }
+    order = order_for("pip", files)
+    assert (listed(order, "locked"), listed(order, "wanted")) == (["b==1 --hash=sha256:00"], [])
+    assert (order.names, left_out(order)) == ({"a", "b", "setuptools"}, ["c"])
 
 
 def test_a_named_version_replaces_the_declared_and_the_locked():
@@ -207,6 +259,13 @@ def test_pnpms_list_of_members_is_no_lock():
 )  # fmt: skip
 def test_the_fetching_step_gets_no_login_and_no_document(installer, files):
     assert "hunter2" not in repr(order_for(installer, files, script="tox").files)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_a_login_is_taken_out_of_a_file_that_powershell_wrote(encoding):
+    files = {"tox.ini": "", "a/requirements.txt": "-i https://me:hunter2@a.invalid\nb"}
+    order = order_for("pip", files, lambda text: text.encode(encoding), script="tox")
+    assert order.files["a/requirements.txt"].decode(encoding) == "-i https://a.invalid\nb"
 
 
 def test_a_tool_gets_the_lists_that_its_settings_may_name_and_a_patch_as_it_is():
