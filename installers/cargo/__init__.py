@@ -4,7 +4,7 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -65,18 +65,14 @@ class CargoProject(Manifests):
         order = Order(
             sources.folder, sources.copies(self.readable), is_locked="Cargo.lock" in sources
         )
-        for path in sources.matching(r"(?:.*/)?Cargo\.toml"):
-            with suppress(ValueError):  # Cargo will say so, if it is not a test's fixture.
-                data = sources.toml(path)
+        top = sources.at("")
+        for path in top.matching(r"(?:.*/)?Cargo\.toml"):
+            try:
+                data = top.toml(path)
+                order.add_names(path, _from_the_registry(data))
                 order.own.add(data.get("package", {}).get("name", ""))
-                for table in data, data.get("workspace", {}), *data.get("target", {}).values():
-                    for section in (table[key] for key in table if key.endswith("dependencies")):
-                        entries = {k: v if isinstance(v, dict) else {} for k, v in section.items()}
-                        order.names |= {
-                            entry.get("package", name)
-                            for name, entry in entries.items()
-                            if not entry.keys() & {"path", "workspace"}
-                        }
+            except (ValueError, TypeError, AttributeError):
+                order.is_unread = True  # Cargo may read it, or it is a test's fixture.
         manifests = b"".join(order.files.values()).decode(errors="replace")
         stated = tuple(name.lstrip("./") for name in re.findall(r'"([^"\n]+\.rs)"', manifests))
         targets = (p for p in sources.paths if re.fullmatch(_TARGET, p) or p.endswith(stated))
@@ -122,6 +118,15 @@ class Cargo(Installer):
     def variables(self, gate: str, authority: str) -> Mapping[str, str]:
         patient = {"CARGO_HTTP_TIMEOUT": "600", "CARGO_HTTP_MULTIPLEXING": "false"}
         return {"CARGO_HTTP_PROXY": gate, "CARGO_HTTP_CAINFO": authority, **patient}
+
+
+def _from_the_registry(data: Any) -> Iterator[str]:
+    for table in data, data.get("workspace", {}), *data.get("target", {}).values():
+        for section in (table[key] for key in table if key.endswith("dependencies")):
+            for name, given in section.items():
+                entry = given if isinstance(given, dict) else {}
+                if not entry.keys() & {"path", "workspace"}:
+                    yield entry.get("package", name)
 
 
 def _members(sources: Sources) -> list[str]:

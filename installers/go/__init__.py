@@ -14,10 +14,13 @@ from onyx.installer.site import HostSetup, OwnSetup, Site, environment
 
 _IMPORTS = r"""^[ \t]*+import\b[ \t]*+(\([^)]*+|[^\n]*+)"""
 _TEXT = r"""//[^\n]*+ | /\*(?:[^*]|\*(?!/))*+ | `[^`]*+`?"""
+# Go takes `latest`, a branch or `>v1` for a version too.
+_WITH_A_VERSION = r"""(?<![\w.~/\\-])([\w~-]*+[.\\][\w.~/\\-]++)["` \t\r]++[\w<>\\]"""
 
 
 class ModuleProxy(Site):
     package_url = r"([^@]+/[^@]+)/@(?:v/(v.+)\.(?:mod|zip|info))?"
+    metadata = r".*\.(?:mod|info)"
 
     def own_setup(self, mirror: str) -> OwnSetup:
         return OwnSetup(re.findall(r"https?://[^,|\s]+", mirror or _go_env().get("goproxy", "")))
@@ -39,9 +42,11 @@ class GoProject(Manifests):
     def order(self, wish: Wish) -> Order:
         sources = wish.sources
         order = Order(sources.folder, sources.copies(self.readable), is_locked=True)
-        for text in map(sources.text, sources.matching(r"(?:.*/)?go\.(?:mod|work)")):
+        top = sources.at("")
+        for path in top.matching(r"(?:.*/)?go\.(?:mod|work)"):
+            text = re.sub("//.*", "", top.text(path))
             order.own |= set(re.findall(r'(?m)^module\s+"?([^\s"]+)', text))
-            order.names |= set(re.findall(r'(?<![\w.~/-])([\w.~/-]++)"?[ \t]++"?v\d', text))
+            order.add_names(path, re.findall(_WITH_A_VERSION, text))
         order.variables = wish.users
         return order
 

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -27,6 +26,7 @@ _WITHOUT_GRADLE = {
 
 
 class Central(Site):
+    exactly = ":"
     package_url = r"maven2/(.+)/([^/]+)/[^/]+\.(?:pom|jar)$"
 
     def own_setup(self, mirror: str) -> OwnSetup:
@@ -46,7 +46,7 @@ class Central(Site):
         return OwnSetup([mirror], proxy)
 
     def spec_at(self, url: str) -> str | None:
-        path, _, version = (super().spec_at(url) or "").partition("@")
+        path, _, version = (super().spec_at(url) or "").partition(":")
         group, _, artifact = path.rpartition("/")
         return f"{group.replace('/', '.')}:{artifact}:{version}" if group else None
 
@@ -60,12 +60,9 @@ class MavenProject(Manifests):
         # A profile can depend on whether some file is there.
         others = (path for path in sources.paths if not re.search(r"\.java$|^\.|/\.", path))
         order.placeholders = dict.fromkeys(sorted(others, key=len)[:_MOST_PLACEHOLDERS], b"")
+        for path in sources.at("").matching(r"(?:.*/)?(?:pom|\.mvn/extensions)\.xml"):
+            _add_names(order, path)
         for path in sources.matching(r"(?:.*/)?pom\.xml"):
-            with suppress(ElementTree.ParseError):  # Maven will say so, if it is no fixture.
-                project = ElementTree.fromstring(order.files[sources.folder + path])
-                order.own.add(_coordinates(project, _field(project, "parent/{*}groupId")))
-                order.names |= set(map(_coordinates, project.iterfind(".//{*}dependency")))
-                order.names |= set(map(_coordinates, project.iterfind(".//{*}plugin")))
             # Maven picks its test provider only once it has a test.
             for kind, name in ("main", "Placeholder"), ("test", "PlaceholderTest"):
                 place = f"{sources.folder}{path.removesuffix('pom.xml')}src/{kind}/java/{name}.java"
@@ -124,6 +121,18 @@ class Maven(Installer):
             "Gradle does not run here, though Maven does. Add each dependency to `packages` as "
             f"group:artifact:version, and call again with {json.dumps(_WITHOUT_GRADLE)}."
         )
+
+
+def _add_names(order: Order, path: str) -> None:
+    """Adds every artifact that the file names, such as a parent, a plug-in or a dependency."""
+    try:
+        project = ElementTree.fromstring(order.files[path])
+    except (ElementTree.ParseError, ValueError, LookupError):
+        order.is_unread = True  # Maven may read it, or it is a test's fixture.
+        return
+    order.own.add(_coordinates(project, _field(project, "parent/{*}groupId")))
+    named = (each for each in project.iterfind(".//{*}artifactId/..") if each is not project)
+    order.add_names(path, (_coordinates(each) for each in named if "exclu" not in each.tag))
 
 
 def _coordinates(element: ElementTree.Element, group: str = "org.apache.maven.plugins") -> str:

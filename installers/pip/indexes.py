@@ -18,20 +18,26 @@ def is_other(url: str, wish: Wish) -> bool:
     return _place(url) not in map(_place, [*wish.registries, _PYPI])
 
 
-def asked_first(tools: Any, wish: Wish) -> Iterator[str]:
-    """The other indexes that a project's tool would ask for any name, before or without PyPI.
+def asked_first(tools: Any, wish: Wish) -> str:
+    """Another index that a project's tool would ask for a name before PyPI, or instead of it.
 
     `tools` is the table `tool` of pyproject.toml.
     """
     uv = wish.sources.toml("uv.toml") or tools.get("uv", {})
-    urls = [each["url"] for each in uv.get("index", ()) if not each.get("explicit")]
+    indexes = sorted(uv.get("index", ()), key=lambda each: each.get("default", False))
+    in_turn = [each["url"] for each in indexes if not each.get("explicit")]
     for table in uv, uv.get("pip", {}):
-        urls += [table.get("index-url"), *table.get("extra-index-url", ())]
-    for each in tools.get("poetry", {}).get("source", ()):
-        is_later = each.get("secondary") or each.get("priority") not in (None, "primary", "default")
-        urls += [] if is_later else [each.get("url")]
-    urls += [s.get("url") for s in tools.get("pdm", {}).get("source", ()) if s["name"] == "pypi"]
-    return (url for url in urls if url and url.startswith("http") and is_other(url, wish))
+        in_turn += [*table.get("extra-index-url", ()), table.get("index-url", "")]
+    primary = [
+        each.get("url", _PYPI)
+        for each in tools.get("poetry", {}).get("source", ())
+        if each.get("priority", "primary") in ("primary", "default") and not each.get("secondary")
+    ]
+    pdms = tools.get("pdm", {}).get("source", ())
+    first = [url for url in in_turn if url.startswith("http")][:1]
+    first += primary if all(is_other(url, wish) for url in primary) else []
+    first += [s.get("url", _PYPI) for s in pdms if s["name"] == "pypi" or "include_packages" in s]
+    return next((url for url in first if is_other(url, wish)), "")
 
 
 def placed_elsewhere(tools: Any, wish: Wish) -> Iterator[str]:

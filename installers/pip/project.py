@@ -88,7 +88,8 @@ class PythonProject(Manifests):
         groups = _wanted(wish, [*top.get("dependency-groups", ()), *poetry.get("group", ())])
         extras = top.get("project", {}).get("optional-dependencies") or poetry.get("extras", ())
 
-        lists = _requirements(wish, order, projects, groups, surveyed)
+        found = _requirements(wish, order, projects, groups, surveyed)
+        lists = found.lists
         for name, lines in lists.items():
             order.files[f"{sources.folder}.onyx/{name}.txt"] = "\n".join(lines).encode()
         has_lock = any(f"{tool}.lock" in sources for tool in TOOLS)
@@ -111,7 +112,7 @@ class PythonProject(Manifests):
             "extras": " ".join(_wanted(wish, list(extras))),
             "environments": ",".join(sorted(set(re.findall(_TOX_ENVIRONMENTS, wish.script)))),
             "own": " ".join(sorted(order.own)),
-            "overridden": " ".join(sorted(wish.overridden)),
+            "unpinned": " ".join(sorted({*wish.overridden, *found.unhashed})),
         }
         return order
 
@@ -126,8 +127,7 @@ def _accepts(wanted: str, version: str) -> bool:
 
 def _requirements(
     wish: Wish, order: Order, projects: list[Any], groups: list[str], surveyed: Any
-) -> dict[str, list[str]]:
-    """The lists that pip is to be given, by name."""
+) -> Requirements:
     sources, (top, *members) = wish.sources, projects
     elsewhere = (name for each in projects for name in placed_elsewhere(each.get("tool", {}), wish))
     found = Requirements(wish, order, elsewhere)
@@ -150,9 +150,9 @@ def _requirements(
         found.add(each.get("project", {}).get("dependencies", ()))
     for spec in _read_by_tools(projects, wish):
         found.admit(spec)
-    if index := next(asked_first(top.get("tool", {}), wish), found.other_index):
+    if index := asked_first(top.get("tool", {}), wish) or found.other_index:
         locks = (sources.toml(f"{tool}.lock").get("package", ()) for tool in TOOLS)
-        found.leave_to(index, {canonicalize_name(each["name"]) for lock in locks for each in lock})
+        found.leave_to(index, [entry for lock in locks for entry in lock])
 
     # uv does not build a workspace's top if that names no backend.
     is_built = "build-system" in top or ("project" in top and "uv" not in wish.commands)
@@ -160,7 +160,7 @@ def _requirements(
     builds += [_backend(top) + surveyed["build"]] if surveyed else []
     for number, needs in enumerate(sorted(set(map(tuple, builds)))):
         found.lists[f"build-{number}"] = list(filter(found.admit, needs))
-    return found.lists
+    return found
 
 
 def _locker(sources: Sources, tools: list[str], projects: list[Any]) -> str:

@@ -1,7 +1,7 @@
 """Gathers Python requirements, as they are written, into the lists that pip is to be given."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from posixpath import dirname, join, normpath
 from typing import Any
 
@@ -27,6 +27,8 @@ class Requirements:
         self._files_read: set[tuple[str, bool]] = set()
         self._index, self._extra_indexes = "", list[str]()
         self.lists: dict[str, list[str]] = {"wanted": [], "locked": [], "constraints": []}
+        self.unhashed: set[str] = set()
+        """What a lock takes from another index with no hash."""
         self.local_folders: set[str] = set()
         self.extras: dict[str, list[str]] = {}
         """The project's own, until they are asked for."""
@@ -62,6 +64,8 @@ class Requirements:
                 self.add_extras(re.findall(r"[\w.-]+", own[1] or ""))
             elif (local := re.fullmatch(_LOCAL, line)) and self._add_local(local[1]):
                 continue
+            elif "--no-index" in line.split():
+                self._index = "the project's own links"
             elif line.startswith("-") and (indexes := re.findall(_INDEX, line)):
                 for is_extra, url in indexes:
                     self._add_index(url, is_extra=bool(is_extra))
@@ -93,13 +97,19 @@ class Requirements:
         urls = [self._index, *self._extra_indexes]
         return self._index if all(is_other(url, self._wish) for url in urls) else ""
 
-    def leave_to(self, index: str, locked: Collection[str]) -> None:
-        """Drops what is asked for by name alone. What a lock has comes by its hash."""
+    def leave_to(self, index: str, locked: list[Any]) -> None:
+        """Drops what is asked for by name alone. A hash means the same file on any index."""
+        hashed = set[str]()
+        for entry in locked:
+            files = [*entry.get("files", ()), *entry.get("wheels", ()), entry.get("sdist", {})]
+            has_hash = any("hash" in each for each in files)
+            (hashed if has_hash else self.unhashed).add(canonicalize_name(entry["name"]))
+        self.unhashed -= self._order.own
         names = {canonicalize_name(Requirement(spec).name) for spec in self.lists["wanted"]}
         self.lists["wanted"] = []
-        if missing := sorted(names.difference(locked)):
+        if missing := sorted(self.unhashed.union(names.difference(hashed))):
             self._order.names.difference_update(missing)
-            cure = "if that only mirrors PyPI, name them in `packages`"
+            cure = "if PyPI's are meant, name them in `packages`"
             self._order.leave_out(short_list(missing, 5), f"on {without_passwords(index)}; {cure}")
 
     def add_pylock(self, lock: Any) -> None:

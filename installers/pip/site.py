@@ -26,7 +26,7 @@ _STATES_NEEDS = r"[^/]+/(?:PKG-INFO|pyproject\.toml|setup\.(?:py|cfg)|.*\.egg-in
 
 
 class PyPI(Site):
-    pages, exactly = r"[^/]+/?", "=="
+    pages, metadata, exactly = r"[^/]+/?", r".*\.metadata", "=="
     package_url = (
         r"(?:simple/|packages/(?:.*/)?)([\w.-]+?)(?:/$|-(\d[\w.!+]*?)(?:-.*-|\.tar|\.zip))"
     )

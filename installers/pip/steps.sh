@@ -103,6 +103,7 @@ prepare_tools() {
 get_tool() {
   command -v uv >/dev/null || pip install --only-binary=:all: --target=/tmp/uv uv
   plugins=''
+  [ $1 != pdm ] || plugins='--with hishel<2' # PDM sets no upper bound, and fails with that release.
   if [ $1 = poetry ]; then
     # With this plug-in Poetry keeps to the simple API, which is all that many mirrors have.
     plugins='--with poetry-plugin-export --with poetry-plugin-pypi-mirror'
@@ -118,7 +119,7 @@ each() { for word in $2; do echo "$1=$word"; done; }
 # The lock wins over a requirements file, which is often an older export of it.
 export_lock() {
   "export_$locker" >/tmp/pins || return
-  pins_without "$overridden" </tmp/pins >.onyx/exported.txt
+  pins_without "$unpinned" </tmp/pins >.onyx/exported.txt
   pins_without "$(grep -o '^[a-z0-9-]*' .onyx/exported.txt | xargs)" <.onyx/locked.txt >/tmp/pins
   mv /tmp/pins .onyx/locked.txt
 }

@@ -61,8 +61,10 @@ class Order:
 
     names: set[str] = field(default_factory=set)
     """The packages that it asks for, as `allow` sees them."""
+    nearby: set[str] = field(default_factory=set)
+    """Those that manifests outside its folder ask for, to which a local dependency may lead."""
     versioned: dict[str, str] = field(default_factory=dict)
-    """Those for which the image's own version will not simply do, with what is asked."""
+    """The names for which the image's own version will not simply do, with what is asked."""
     own: set[str] = field(default_factory=set)
     """The project's own packages, for which no registry's copy may stand in."""
     tools: set[str] = field(default_factory=set)
@@ -73,6 +75,9 @@ class Order:
     is_unread: bool = False
     """Whether it may ask for other packages than `names`."""
     left_out: list[str] = field(default_factory=list)
+
+    def add_names(self, manifest: str, names: Iterable[str]) -> None:
+        (self.names if manifest.startswith(self.folder) else self.nearby).update(names)
 
     def leave_out(self, what: str, why: str = "not from the registry") -> None:
         if (entry := f"{without_passwords(what)[:80]} ({why})") not in self.left_out:

@@ -35,6 +35,8 @@ class Site:
     """Matches the paths in the index that are pages about packages, and not their files."""
     package_url = "(?!)"
     """Matches the path in a package's address. Its groups are the name and the version."""
+    metadata = "(?!)"
+    """Matches the addresses of files that describe a package, and have none of its code."""
     exactly = "@"
     """What goes between a name and its exact version."""
 

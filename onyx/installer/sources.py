@@ -12,8 +12,8 @@ from typing import Any
 
 from onyx.model import BadRequest, File
 
-# In UTF-16, a zero byte stands between each two letters.
-_LOGIN = re.compile(rb"""(t\0?t\0?p\0?(?:s\0?)?:\0?/\0?/)[^/@\s"'<>,]{1,4000}@""")
+# It ends at the last @ before the path. In UTF-16, a zero byte stands between each two letters.
+_LOGIN = re.compile(rb"""(:\0?/\0?/)(?:[^/\s"'<>]|'(?![,\]}])){1,4000}@""")
 
 
 def without_logins(content: bytes) -> bytes:

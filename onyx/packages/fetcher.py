@@ -84,7 +84,7 @@ class Fetcher:
             **self._installer.site.fetch_variables(self._registry.setup),
             "project": "yes" if wanted.orders else "",
             # The check has to see the files of the image's own packages too.
-            "isolated": "yes" if wanted.is_isolated or wanted.checks_strays else "",
+            "isolated": "yes" if wanted.is_isolated or wanted.may_stray else "",
             "other_versions": " ".join(wanted.other_versions),
         }
         for order in wanted.orders or [Order()]:

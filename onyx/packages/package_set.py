@@ -60,7 +60,12 @@ class PackageSet:
     @property
     def checks_strays(self) -> bool:
         """Whether a project's files could bring in a package that the operator does not allow."""
-        return self.allow is not None and any(order.may_stray for order in self.orders)
+        return self.allow is not None and bool(self.orders)
+
+    @property
+    def may_stray(self) -> bool:
+        """Whether that could be any package, and not just one that has a name of the project's."""
+        return self.checks_strays and any(order.may_stray for order in self.orders)
 
     @property
     def follows_releases(self) -> bool:

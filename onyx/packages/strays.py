@@ -1,5 +1,6 @@
 """Holds a project to `allow`. A model can write a lock or a setting that fetches more."""
 
+import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,22 +19,28 @@ def refuse_strays(wanted: PackageSet, registry: Registry) -> None:
     What a package needs is read from its own file, so this belongs in a thread.
     """
     installer, site, needs = wanted.installer, wanted.installer.site, dict[str, set[str]]()
+    with_code = set()
     for url, forms in registry.record.answers.items():
         if name := _package_at(url := url.partition("?")[0], site, registry.places):
             for answer in (each for each in forms.values() if each.status == 200):
-                own = needs.setdefault(installer.canonical(name), set())
+                needed = needs.setdefault(name := installer.canonical(name), set())
+                if not re.fullmatch(site.metadata, url):
+                    with_code.add(name)
                 with tempfile.TemporaryFile() as file, suppress(Exception):  # It may be anything.
                     file.writelines(answer.blocks())
                     file.seek(0)
-                    own.update(map(installer.canonical, site.needs(url, file)))
+                    needed.update(map(installer.canonical, site.needs(url, file)))
     reached = [name for name in needs if names.matches(installer, name, wanted.allow or ())]
     reached += [*wanted.packages, *(n for o in wanted.orders for n in (*o.names, *o.tools))]
     for name in reached:  # It grows on the way.
         reached += needs.pop(name, ())
-    if needs:
+    strays = with_code.intersection(needs)
+    if not wanted.may_stray:  # Its manifests were checked, but for the project's own names.
+        strays &= {name for order in wanted.orders for name in order.own}
+    if strays:
         raise BadRequest(
-            f"the project's files bring in {short_list(sorted(needs))}, which the operator does "
-            "not allow, and which no allowed package needs."
+            f"its package manager also brings in {short_list(sorted(strays))}, which the operator "
+            "does not allow, and which no allowed package needs."
         )
 
 

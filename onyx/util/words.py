@@ -31,7 +31,7 @@ def no_diff(reason: str, changed: Sequence[str]) -> str:
 
 def without_passwords(said: str) -> str:
     """A tool's output, without the user and the password that a URL in it may hold."""
-    return re.sub(r"(?<=//)[^/@\s]+@", "", said)
+    return re.sub(r"(?<=//)[^/\s]+@", "", said)
 
 
 def described(error: Exception) -> str:

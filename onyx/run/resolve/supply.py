@@ -61,6 +61,8 @@ class Supplier:
         """Gets the image, and just these packages."""
         language, settings, wanted = draft.language, draft.settings, draft.set_for(needs)
         check_permitted(needs.declared | dict(wanted.packages), language, settings)
+        for order in needs.orders:
+            check_permitted({name: name for name in order.nearby - order.own}, language, settings)
         if any(order.is_unread for order in needs.orders) and (
             settings.packages.allow is not None or not settings.packages.enabled
         ):

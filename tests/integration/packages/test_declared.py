@@ -156,8 +156,14 @@ setuptools.setup(name="app", version=version, py_modules=[], install_requires=op
             },
             "tox -qq",
         ),
+        (
+            {
+                "pyproject.toml": '[project]\nrequires-python = ">=3.11"\ndependencies = ["six==1.15.0"]\n[tool.pdm]\ndistribution = false'
+            },
+            "pdm install -q >&2 && pdm run python -c 'import six; print(six.__version__)'",
+        ),
     ],
-    ids=["poetry", "tox"],
+    ids=["poetry", "tox", "pdm"],
 )
 @pytest.mark.online
 @pytest.mark.slow

@@ -226,11 +226,11 @@ def test_a_lock_file_cannot_bring_in_what_allow_does_not(start, index, language)
     reply = server.run(language, "1", files={name: plain, lock: lock_for(plain)}, packages=["."])
     assert reply.status == "ok", reply
     reply = server.run(language, "1", files={name: plain, lock: forged}, packages=["."])
-    assert "the project's files bring in beta," in reply.text
+    assert "also brings in beta," in reply.text
     if language == "node":  # A lock may name the mirror itself.
         forged = forged.replace("https://registry.npmjs.org", index.url)
         reply = server.run(language, "1", files={name: plain, lock: forged}, packages=["."])
-        assert "the project's files bring in beta," in reply.text
+        assert "also brings in beta," in reply.text
 
 
 PYPROJECT = '[project]\nname = "a"\nversion = "1"\ndependencies = ["alpha"]\n'
@@ -255,7 +255,58 @@ def test_a_tools_settings_cannot_bring_in_what_allow_does_not(start, index, lang
         index.borrow("pnpm@10.12.1")
     server = start('allow = ["alpha"]')
     reply = server.run(language, code, files=files, packages=["."], shell=True)
-    assert "the project's files bring in beta," in reply.text
+    assert "also brings in beta," in reply.text
+
+
+def test_the_metadata_of_an_unused_extra_needs_no_permission(start, index):
+    index.pages["/beta-1.0-py3-none-any.whl.metadata"] = (
+        b"Metadata-Version: 2.1\nName: beta\nVersion: 1.0"
+    )
+    index.pages["/simple/beta"] = index.pages["/simple/beta"].replace(
+        b"<a ", b'<a data-core-metadata="true" '
+    )
+    files = {"pyproject.toml": PYPROJECT + 'optional-dependencies.more = ["beta"]'}
+    reply = start('allow = ["alpha"]').run(
+        "python", "uv sync", files=files, packages=["."], shell=True
+    )
+    assert reply.status == "ok", reply
+
+
+def pom(name, more=""):
+    own = f"<groupId>test</groupId><artifactId>{name}</artifactId><version>2</version>"
+    return f"<project><modelVersion>4.0.0</modelVersion>{own}{more}</project>"
+
+
+ON_BETA = "<groupId>test</groupId><artifactId>beta</artifactId><version>1.0</version>"
+ON_BETA = f"<dependencies><dependency>{ON_BETA}</dependency></dependencies>"
+
+
+@pytest.mark.parametrize(
+    ("language", "name", "needs_beta", "is_beta", "unreadable"),
+    [
+        ("rust", "Cargo.toml", '[package]\nname = "a"\n[lib]\npath = "lib.rs"\n[dependencies]\nbeta = "1"', 'package.name = "beta"', "["),
+        ("go", "go.mod", "module a\ngo 1.22\nrequire example.com/beta v1.0.0", "module example.com/beta", None),
+        ("java", "pom.xml", pom("a", ON_BETA), pom("beta"), pom("a", "<name>&oslash;</name>")),
+    ],
+    ids=["rust", "go", "java"],
+)  # fmt: skip
+def test_allow_holds_beside_a_folder_and_for_a_name_of_the_projects_own(
+    start, index, language, name, needs_beta, is_beta, unreadable
+):
+    for publish in index.crate, index.go, index.jar:
+        publish("beta")
+    server = start('allow = ["alpha"]')
+
+    def said(folder, files):
+        return server.run(language, "1", files={"lib.rs": "", **files}, packages=[folder]).text
+
+    beside = said("./a", {f"a/{name}": is_beta.replace("beta", "own"), f"b/{name}": needs_beta})
+    assert re.search("does not allow the package '.*beta'", beside), beside
+    if unreadable:
+        assert "cannot tell which" in said(".", {name: unreadable})
+    assert index.requests == []
+    namesake = said(".", {name: needs_beta, f"other/{name}": is_beta})
+    assert re.search(r"also brings in \S*beta,", namesake), namesake
 
 
 def test_a_set_that_is_too_large_to_keep_leaves_nothing_in_the_cache(

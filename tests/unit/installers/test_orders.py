@@ -28,6 +28,10 @@ def left_out(order):
     return [entry.partition(" (")[0] for entry in order.left_out]
 
 
+def artifact(name):
+    return f"<groupId>a</groupId><artifactId>{name}</artifactId>"
+
+
 PYPROJECT = """
 [project]
 name = "My.App"
@@ -78,6 +82,11 @@ NEEDS_A = '[project]\nname = "app"\ndependencies = ["a"]\n'
         ("requirements.txt", f"--extra-index-url {OTHER}", True),
         ("requirements.txt", "-i https://pypi.python.org/simple/", True),
         ("requirements.txt", "-i https://${TOKEN}@corp.invalid/mirror/simple/", True),
+        ("requirements.txt", f"--no-index\n--find-links {OTHER}", False),
+        ("uv.toml", f"index = [{{url = 'https://pypi.org/simple'}}, {{url = '{OTHER}'}}]", True),
+        ("uv.toml", f"index = [{{url = 'https://pypi.org/simple', default = true}}, {{url = '{OTHER}'}}]", False),
+        ("pyproject.toml", f"[tool.poetry]\nsource = [{{name = 'PyPI'}}, {{name = 'x', url = '{OTHER}'}}]", True),
+        ("pyproject.toml", f"[[tool.pdm.source]]\nname = 'x'\nurl = '{OTHER}'\ninclude_packages = ['a']", False),
         ("uv.toml", "index = [{url = 'wheels', format = 'flat'}]", True),
         ("uv.toml", f"index-url = '{OTHER}'", False),
         ("pyproject.toml", f"[[tool.uv.index]]\nurl = '{OTHER}'", False),
@@ -106,12 +115,13 @@ def test_a_name_on_another_index_is_left_out(name, text, is_fetched):
 def test_what_has_a_hash_is_the_same_file_on_any_index():
     files = {
         "pyproject.toml": NEEDS_A,
-        "uv.lock": "[[package]]\nname = 'a'",
+        "uv.lock": "package = [{name = 'app'}, {name = 'a', sdist.hash = 'sha256:00'}, {name = 'd'}]",
         "requirements.txt": f"-i {OTHER}\nb==1 --hash=sha256:00\nc",
     }
     order = order_for("pip", files)
     assert (listed(order, "locked"), listed(order, "wanted")) == (["b==1 --hash=sha256:00"], [])
-    assert (order.names, left_out(order)) == ({"a", "b", "setuptools"}, ["c"])
+    assert (order.names, left_out(order)) == ({"a", "b", "setuptools"}, ["c, d"])
+    assert order.variables["unpinned"] == "d"
 
 
 def test_a_named_version_replaces_the_declared_and_the_locked():
@@ -126,6 +136,8 @@ def test_a_named_version_replaces_the_declared_and_the_locked():
         ("pip", {"pyproject.toml": 'tool.poetry.dependencies = { python = "^3", A_b = "^1 || ^2" }'}, {"a-b"}),
         ("npm", {"package.json": '{"dependencies": {"a": "1", "b": "npm:c@1"}, "scripts": {"x": "hunter2"}}'}, {"a", "c"}),
         ("cargo", {"Cargo.toml": 'dependencies = { a = "1", b.package = "c", d.path = "d" }'}, {"a", "c"}),
+        ("go", {"go.mod": "module a.com/app // It is b.com v1.\ntoolchain go1.22.3\nrequire a.com/a latest\nreplace a.com/b v1.0.0 => ../b"}, {"a.com/a", "a.com/b"}),
+        ("maven", {"pom.xml": f"<project><parent>{artifact('b')}</parent><exclusion>{artifact('c')}</exclusion></project>", ".mvn/extensions.xml": f"<extensions><extension>{artifact('d')}</extension></extensions>"}, {"a:b", "a:d"}),
         ("go", {"go.mod": "module app\ngo 1.22\nrequire (\n\ta.com/a v1.0.0 // indirect\n)"}, {"a.com/a"}),
         ("maven", {"pom.xml": "<project><dependency><groupId>a</groupId><artifactId>b</artifactId></dependency></project>"}, {"a:b"}),
     ],
@@ -259,6 +271,15 @@ def test_pnpms_list_of_members_is_no_lock():
 )  # fmt: skip
 def test_the_fetching_step_gets_no_login_and_no_document(installer, files):
     assert "hunter2" not in repr(order_for(installer, files, script="tox").files)
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["http://me@a.invalid:pw", "http://me:p@w", "http://me:p,w", "http://me:p'w", "HTTP://me:pw", "socks5://me:pw"],
+)  # fmt: skip
+def test_a_login_is_taken_out_whole(start):
+    order = order_for("npm", {"package.json": "{}", ".npmrc": f"proxy={start}@a.invalid/@b"})
+    assert order.files[".npmrc"].decode() == f"proxy={start.partition('//')[0]}//a.invalid/@b"
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
